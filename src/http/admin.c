@@ -1,9 +1,7 @@
 #include "http/admin.h"
 
-#include <inttypes.h>
-
-#include "base/text.h"
 #include "http/json.h"
+#include "http/request.h"
 
 wn_status wn_http_get_health(wn_http_call *call)
 {
@@ -11,56 +9,6 @@ wn_status wn_http_get_health(wn_http_call *call)
     if (status == WN_OK)
         call->reply = json_pack("{s:s}", "status", "ok");
     return status;
-}
-
-/* A parsed value takes up to 80 times the bytes that spell it, and only properties come in numbers. */
-static wn_status check_value_count(wn_http_call *call, wn_bytes json)
-{
-    enum { OTHER_VALUES_MAX = 32 };
-    uint64_t limit = wn_shard_settings(call->shard)->limits_properties;
-    uint64_t count = 0;
-    bool is_quoted = false;
-    for (size_t i = 0; i < json.len; i++) {
-        uint8_t byte = json.data[i];
-        is_quoted ^= byte == '"';
-        count += !is_quoted && (byte == ',' || byte == '[' || byte == '{');
-        i += byte == '\\';
-    }
-    if (count > limit + OTHER_VALUES_MAX)
-        return wn_fail(&call->error, WN_LIMIT,
-                       "a body with %" PRIu64 " values is over limits.properties (%" PRIu64 ")", count,
-                       limit);
-    return WN_OK;
-}
-
-/* Gives JSON null for an empty body. */
-static wn_status read_body(wn_http_call *call, json_t **body)
-{
-    wn_buffer text = {0};
-    json_error_t fault;
-    *body = NULL;
-    wn_status status = call->body.len > 0 ? wn_text_to_utf8(call->body, &text, &call->error) : WN_OK;
-    if (status == WN_OK)
-        status = check_value_count(call, wn_buffer_bytes(&text));
-    if (status == WN_OK && (text.len == 0 || wn_text_trim(wn_buffer_bytes(&text)).len == 0))
-        *body = json_null();
-    else if (status == WN_OK &&
-             !(*body = json_loadb((const char *)text.data, text.len, JSON_DECODE_ANY, &fault)))
-        status = wn_fail(&call->error, WN_INVALID, "the body is not JSON: line %d, column %d: %s", fault.line,
-                         fault.column, fault.text);
-    wn_buffer_free(&text);
-    return status;
-}
-
-static bool is_forced(const wn_http_call *call)
-{
-    for (wn_bytes rest = call->query; rest.len > 0;) {
-        size_t end = wn_text_find(rest, '&');
-        if (wn_bytes_is_any_case(wn_text_before(rest, end), "force=true"))
-            return true;
-        rest = wn_text_from(rest, end + 1);
-    }
-    return false;
 }
 
 static void note_name(void *names, const char *name)
@@ -106,7 +54,7 @@ wn_status wn_http_put_topic(wn_http_call *call)
 
 wn_status wn_http_delete_topic(wn_http_call *call)
 {
-    return wn_topic_delete(call->shard, call->role, &call->topic, is_forced(call), &call->error);
+    return wn_topic_delete(call->shard, call->role, &call->topic, wn_http_flag(call, "force"), &call->error);
 }
 
 wn_status wn_http_get_partitions(wn_http_call *call)
@@ -121,7 +69,7 @@ wn_status wn_http_get_partitions(wn_http_call *call)
 static wn_status read_partition_count(wn_http_call *call, uint32_t *count)
 {
     json_t *body = NULL;
-    wn_status status = read_body(call, &body);
+    wn_status status = wn_http_read_body(call, &body);
     json_int_t number = json_integer_value(json_is_object(body) ? json_object_get(body, "partitions") : body);
     json_decref(body);
     if (status == WN_OK && (number < 1 || number > INT32_MAX))
@@ -148,7 +96,8 @@ wn_status wn_http_post_partitions(wn_http_call *call)
 
 wn_status wn_http_delete_partitions(wn_http_call *call)
 {
-    return wn_partitions_delete(call->shard, call->role, &call->topic, is_forced(call), &call->error);
+    return wn_partitions_delete(call->shard, call->role, &call->topic, wn_http_flag(call, "force"),
+                                &call->error);
 }
 
 wn_status wn_http_get_subscriptions(wn_http_call *call)
@@ -157,23 +106,6 @@ wn_status wn_http_get_subscriptions(wn_http_call *call)
     return reply_names(
         call, wn_subscriptions_list(call->shard, call->role, &call->topic, note_name, names, &call->error),
         names);
-}
-
-/* They point into `object`, which may be absent or null. The caller frees `items`. */
-static wn_status read_properties(wn_http_call *call, json_t *object, wn_properties *properties)
-{
-    if (object && !json_is_null(object) && !json_is_object(object))
-        return wn_fail(&call->error, WN_INVALID, "properties must be a JSON object");
-    wn_property *items = wn_calloc(json_object_size(object), sizeof *items);
-    *properties = (wn_properties){items, 0};
-    const char *name;
-    json_t *value;
-    json_object_foreach (object, name, value) {
-        if (!json_is_string(value))
-            return wn_fail(&call->error, WN_INVALID, "the property '%.200s' must be a string", name);
-        items[properties->count++] = (wn_property){wn_bytes_of(name), wn_bytes_of(json_string_value(value))};
-    }
-    return WN_OK;
 }
 
 static wn_status read_start(wn_http_call *call, json_t *body, wn_position *start)
@@ -209,11 +141,11 @@ wn_status wn_http_put_subscription(wn_http_call *call)
     json_t *body = NULL;
     wn_position start;
     wn_properties properties = {0};
-    wn_status status = read_body(call, &body);
+    wn_status status = wn_http_read_body(call, &body);
     if (status == WN_OK)
         status = read_start(call, body, &start);
     if (status == WN_OK)
-        status = read_properties(call, json_object_get(body, "properties"), &properties);
+        status = wn_http_read_properties(call, json_object_get(body, "properties"), &properties);
     if (status == WN_OK)
         status = wn_subscription_create(call->shard, call->role, &call->topic, call->subscription, start,
                                         properties, &call->error);
@@ -224,8 +156,8 @@ wn_status wn_http_put_subscription(wn_http_call *call)
 
 wn_status wn_http_delete_subscription(wn_http_call *call)
 {
-    return wn_subscription_delete(call->shard, call->role, &call->topic, call->subscription, is_forced(call),
-                                  &call->error);
+    return wn_subscription_delete(call->shard, call->role, &call->topic, call->subscription,
+                                  wn_http_flag(call, "force"), &call->error);
 }
 
 wn_status wn_http_get_properties(wn_http_call *call)
@@ -241,12 +173,12 @@ wn_status wn_http_put_properties(wn_http_call *call)
 {
     json_t *body = NULL;
     wn_properties properties = {0};
-    wn_status status = read_body(call, &body);
+    wn_status status = wn_http_read_body(call, &body);
     if (status == WN_OK && !json_is_object(body))
         status =
             wn_fail(&call->error, WN_INVALID, "the body must be a JSON object; {} removes every property");
     if (status == WN_OK)
-        status = read_properties(call, body, &properties);
+        status = wn_http_read_properties(call, body, &properties);
     if (status == WN_OK)
         status = wn_subscription_set_properties(call->shard, call->role, &call->topic, call->subscription,
                                                 properties, &call->error);
@@ -266,7 +198,7 @@ wn_status wn_http_get_deduplication(wn_http_call *call)
 wn_status wn_http_post_deduplication(wn_http_call *call)
 {
     json_t *body = NULL;
-    wn_status status = read_body(call, &body);
+    wn_status status = wn_http_read_body(call, &body);
     if (status == WN_OK && !json_is_boolean(body))
         status = wn_fail(&call->error, WN_INVALID, "the body must be true or false");
     if (status == WN_OK)

@@ -4,8 +4,6 @@
 
 #include "http/call.h"
 
-typedef wn_status wn_http_handler(wn_http_call *call);
-
 wn_http_handler wn_http_get_health;
 wn_http_handler wn_http_get_topics, wn_http_get_partitioned_topics;
 wn_http_handler wn_http_put_topic, wn_http_delete_topic;

@@ -65,15 +65,16 @@ static int append_json(const char *text, size_t len, void *out)
     return 0;
 }
 
-/* Takes `reply`, which may be NULL. */
-static void respond(connection *self, int code, json_t *reply)
+/* Takes the answer's `reply` and `content`. */
+static void respond(connection *self, int code, wn_http_call *answer)
 {
-    wn_buffer body = {0};
+    wn_buffer body = answer->content;
     wn_buffer *out = &self->response;
-    if (reply) {
-        json_dump_callback(reply, append_json, &body, JSON_ENCODE_ANY | JSON_COMPACT);
+    if (answer->reply) {
+        answer->content_type = "application/json";
+        json_dump_callback(answer->reply, append_json, &body, JSON_ENCODE_ANY | JSON_COMPACT);
         wn_write_u8(&body, '\n');
-        json_decref(reply);
+        json_decref(answer->reply);
     }
     wn_link_remove(&self->waiter.link);
     /* Only a GET has a long answer, and it can be asked again when its turn comes. */
@@ -83,11 +84,11 @@ static void respond(connection *self, int code, json_t *reply)
         return;
     }
     wn_buffer_printf(out, "HTTP/1.1 %d %s\r\n", code, http_status_str((enum http_status)code));
-    if (body.len > 0)
-        wn_buffer_printf(
-            out,
-            "Content-Type: application/json\r\nX-Content-Type-Options: nosniff\r\nContent-Length: %zu\r\n",
-            body.len);
+    if (answer->content_type)
+        wn_buffer_printf(out,
+                         "Content-Type: %s\r\nX-Content-Type-Options: nosniff\r\nContent-Length: %zu\r\n",
+                         answer->content_type, body.len);
+    wn_write_bytes(out, wn_buffer_bytes(&answer->headers));
     wn_buffer_printf(out, "Connection: %s\r\n\r\n", self->keeps_alive ? "keep-alive" : "close");
     if (self->parser.method != HTTP_HEAD)
         wn_write_bytes(out, wn_buffer_bytes(&body));
@@ -103,7 +104,8 @@ static void respond(connection *self, int code, json_t *reply)
 
 static void refuse(connection *self, int code, const char *reason)
 {
-    respond(self, code, json_pack("{s:o}", "reason", wn_json_text(wn_bytes_of(reason))));
+    respond(self, code,
+            &(wn_http_call){.reply = json_pack("{s:o}", "reason", wn_json_text(wn_bytes_of(reason)))});
 }
 
 /* For a request that cannot be followed to its end. */
@@ -144,14 +146,18 @@ static void route(connection *self, bool may_wait)
                          .path = url_part(self, &url, UF_PATH),
                          .query = url_part(self, &url, UF_QUERY),
                          .body = wn_buffer_bytes(&self->body),
-                         .waiter = may_wait ? &self->waiter : NULL};
+                         .host = wn_bytes_of(self->channel->local),
+                         .waiter = may_wait ? &self->waiter : NULL,
+                         .reader = &self->waiter};
     wn_status status = wn_http_route(&call);
     if (status == WN_OK) {
-        respond(self, call.reply ? 200 : 204, call.reply);
-        return;
+        respond(self, call.reply || call.content_type ? 200 : 204, &call);
+    } else {
+        json_decref(call.reply);
+        wn_buffer_free(&call.content);
     }
-    json_decref(call.reply);
-    if (status != WN_AGAIN)
+    wn_buffer_free(&call.headers);
+    if (status != WN_OK && status != WN_AGAIN)
         refuse(self, call.status_code ? call.status_code : code_of(status), call.error.text);
 }
 
