@@ -75,7 +75,7 @@ add_room(pulsar wn_broker)
 add_room(amqp wn_broker qpid-proton)
 add_room(http wn_broker http_parser jansson)
 add_room(server wn_pulsar wn_amqp wn_http uv Threads::Threads ${CMAKE_DL_LIBS})
-add_room(client wn_message qpid-proton uv)
+add_room(client wn_message qpid-proton http_parser uv)
 
 set(CMAKE_REQUIRED_LIBRARIES roaring)
 check_symbol_exists(roaring_uint32_iterator_move_equalorlarger roaring/roaring.h ROARING_HAS_NEW_NAMES)
@@ -115,6 +115,8 @@ add_executable(load ${load_sources})
 set_target_properties(load PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
 target_compile_options(load PRIVATE -Wconversion)
 target_link_libraries(load PRIVATE wn_client)
+
+include(cmake/install.cmake)
 
 if(WINNOW_TESTS)
   enable_testing()

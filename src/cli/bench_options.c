@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "cli/bench.h"
+#include "cli/commands.h"
 #include "wire/compression.h"
 
 enum { BATCH_BYTES_MAX = 256 << 20, PULSAR_BATCH = 100, CONNECTIONS_MAX = 500 };
@@ -236,4 +237,17 @@ wn_status wn_bench_parse_options(int argc, char **argv, wn_bench_options *option
         return WN_INVALID;
     fill_in_defaults(options);
     return check_combination(options, error);
+}
+
+bool wn_bench_option_at(size_t index, wn_option *out)
+{
+    if (index >= WN_COUNT(table))
+        return false;
+    const option *row = &table[index];
+    *out = (wn_option){.name = row->name,
+                       .placeholder = row->kind == FLAG ? NULL : row->placeholder,
+                       .help = row->help,
+                       .initial = row->initial,
+                       .choices = row->choices};
+    return true;
 }

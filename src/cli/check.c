@@ -4,39 +4,18 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "cli/check_report.h"
 #include "cli/commands.h"
 #include "cli/serve_options.h"
+#include "cli/terminal.h"
 #include "server/real_env.h"
 #include "server/server.h"
 
 enum { EXIT_DAMAGED = 1, EXIT_IN_USE = 3, EXIT_CANNOT = 4, MIB = 1 << 20 };
 
-#define SHARED_HELP                                                                       \
-    "  --config FILE            read settings from an INI file, as `winnow serve` does\n" \
-    "  --data-dir DIR           the data folder (the setting data.dir)\n"                 \
-    "  --set SECTION.KEY=VALUE  change one setting\n"                                     \
-    "  --json                   print one JSON object instead of text\n"
-
-#define SHARED_STATUSES \
-    "2 for a wrong argument or setting;\n3 if a broker holds the folder; 4 if the folder cannot be read"
-
-static const char check_help[] =
-    "Usage: winnow check [--config FILE] [--data-dir DIR] [--set SECTION.KEY=VALUE]... [--json]\n\n"
-    "Reads every record and index file of a stopped broker, and replays its log. Names the file and byte of\n"
-    "any damage, and what a repair would lose. It changes nothing.\n\n" SHARED_HELP
-    "\nExit status: 0 if there is no damage; 1 if there is; " SHARED_STATUSES ".\n";
-
-static const char repair_help[] =
-    "Usage: winnow repair [--config FILE] [--data-dir DIR] [--set SECTION.KEY=VALUE]... [--json] "
-    "[--new-ids]\n\n"
-    "Says what damage has cost a stopped broker, saves all the rest, and keeps the damaged files\n"
-    "under other names. If it is interrupted, run it again.\n\n" SHARED_HELP
-    "  --new-ids                move the ids on even if there is no damage, as a restored backup needs\n"
-    "\nExit status: 0 if the folder is now sound; " SHARED_STATUSES " or written.\n";
-
 typedef struct {
-    const char *name;
+    wn_settings_options settings;
     bool is_repair, wants_json, wants_new_ids;
     bool is_on_terminal;
     int percent_shown;
@@ -55,13 +34,9 @@ static void show_progress(void *context, uint64_t done_bytes, uint64_t total_byt
                   asked->is_on_terminal && percent < 100 ? '\r' : '\n');
 }
 
-static int fail(const request *asked, const wn_error *error)
+static int fail(const wn_error *error)
 {
-    wn_buffer line = {0};
-    wn_report_line(&line, error->text);
-    (void)fprintf(stderr, "winnow %s: %s", asked->name, (const char *)line.data);
-    wn_buffer_free(&line);
-    return error->status == WN_BUSY ? EXIT_IN_USE : EXIT_CANNOT;
+    return wn_complain(error->status == WN_BUSY ? EXIT_IN_USE : EXIT_CANNOT, "%s", error->text);
 }
 
 static void print_json(const request *asked, const wn_diagnosis *diagnosis, const char *folder,
@@ -107,7 +82,7 @@ static int act(const request *asked, wn_inspection *inspection, const wn_salvage
     int status = is_damaged && !options->will_rewrite ? EXIT_DAMAGED : 0;
     if (options->will_rewrite && wn_inspection_repair(inspection, asked->wants_new_ids,
                                                       wn_buffer_bytes(&text), &kept, &error) != WN_OK)
-        status = fail(asked, &error);
+        status = fail(&error);
     else if (asked->wants_json)
         print_json(asked, &diagnosis, options->folder, &kept);
     else
@@ -127,20 +102,24 @@ static int inspect(request *asked, wn_env *env, const wn_settings *settings)
     asked->percent_shown = -1;
     asked->is_on_terminal = isatty(STDERR_FILENO);
     wn_status inspected = wn_inspect(env, settings, &options, &inspection, &error);
-    int status = inspected == WN_OK ? act(asked, inspection, &options) : fail(asked, &error);
+    int status = inspected == WN_OK ? act(asked, inspection, &options) : fail(&error);
     wn_inspection_free(inspection);
     wn_buffer_free(&folder);
     return status;
 }
 
-static int run(request *asked, const wn_settings_command *command, int argc, char **argv)
+static int check(void *asked, const wn_words *operands)
 {
+    (void)operands;
     wn_settings *settings = wn_settings_new();
     uv_loop_t loop;
-    int status = wn_settings_command_parse(command, argc, argv, settings);
-    if (status < 0 && uv_loop_init(&loop) != 0)
-        status = fail(asked, &(wn_error){WN_IO, "cannot make an event loop"});
-    if (status < 0) {
+    wn_error error;
+    int status = 0;
+    if (wn_settings_gather(&((request *)asked)->settings, settings, &error) != WN_OK) {
+        status = wn_complain(WN_EXIT_USAGE, "%s", error.text);
+    } else if (uv_loop_init(&loop) != 0) {
+        status = wn_complain(EXIT_CANNOT, "cannot make an event loop");
+    } else {
         (void)signal(SIGXFSZ, SIG_IGN);
         wn_env *env = wn_real_env_new(&loop, WN_LEVEL_WARN);
         status = inspect(asked, env, settings);
@@ -152,17 +131,50 @@ static int run(request *asked, const wn_settings_command *command, int argc, cha
     return status;
 }
 
-int wn_check_command(int argc, char **argv)
+static int repair(void *asked, const wn_words *operands)
 {
-    request asked = {.name = "check"};
-    wn_settings_command command = {asked.name, check_help, {{"json", &asked.wants_json}}};
-    return run(&asked, &command, argc, argv);
+    ((request *)asked)->is_repair = true;
+    return check(asked, operands);
 }
 
-int wn_repair_command(int argc, char **argv)
-{
-    request asked = {.name = "repair", .is_repair = true};
-    wn_settings_command command = {
-        asked.name, repair_help, {{"json", &asked.wants_json}, {"new-ids", &asked.wants_new_ids}}};
-    return run(&asked, &command, argc, argv);
-}
+/* The last is for `repair` alone. */
+static const wn_option rows[] = {
+    WN_SETTINGS_OPTIONS,
+    {"--json", NULL, WN_OPTION_FLAG, offsetof(request, wants_json),
+     .help = "print one JSON object instead of text"},
+    {"--new-ids", NULL, WN_OPTION_FLAG, offsetof(request, wants_new_ids),
+     .help = "move the ids on even if there is no damage, as a restored backup needs"},
+};
+
+#define SHARED_STATUSES \
+    "2 for a wrong argument or setting; 3 if a broker holds the folder; 4 if the folder cannot be read"
+
+const wn_command wn_check_command = {
+    .name = "check",
+    .summary = "look for damage in the data of a stopped broker",
+    .description =
+        "Reads every record and index file of a stopped broker, and replays its log. Names the file and "
+        "byte of any damage, and what a repair would lose. It changes nothing.",
+    .examples = "winnow check --data-dir data\n"
+                "winnow check --config winnow.ini --json",
+    .statuses = "0 if there is no damage; 1 if there is; " SHARED_STATUSES ".",
+    .options = rows,
+    .option_count = WN_COUNT(rows) - 1,
+    .request_size = sizeof(request),
+    .run = check,
+};
+
+const wn_command wn_repair_command = {
+    .name = "repair",
+    .summary = "say what damage has cost, and save the rest",
+    .description =
+        "Says what damage has cost a stopped broker, saves all the rest, and keeps the damaged files under "
+        "other names. If it is interrupted, run it again.",
+    .examples = "winnow repair --data-dir data\n"
+                "winnow repair --data-dir restored --new-ids",
+    .statuses = "0 if the folder is now sound; " SHARED_STATUSES " or written.",
+    .options = rows,
+    .option_count = WN_COUNT(rows),
+    .request_size = sizeof(request),
+    .run = repair,
+};

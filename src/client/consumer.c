@@ -10,6 +10,8 @@ struct wn_client_consumer {
     wn_connection *connection;
     wn_unpacker *unpacker;
     uint32_t queue_size, used_permits;
+    uint32_t (*take_frame)(void *context, const wn_pulsar_frame *frame);
+    void *context;
 
     uv_timer_t ack_timer;
     wn_buffer acks; /* The id fields of the next ACK command. */
@@ -70,6 +72,20 @@ static void hold_ack(wn_client_consumer *consumer, uint64_t ledger, uint64_t ent
     consumer->last_entry = entry;
 }
 
+void wn_consumer_ack(wn_client_consumer *consumer, uint64_t ledger, uint64_t entry)
+{
+    hold_ack(consumer, ledger, entry);
+}
+
+static void use_permits(wn_client_consumer *consumer, uint32_t count)
+{
+    consumer->used_permits += count;
+    if (consumer->used_permits > 0 && consumer->used_permits >= consumer->queue_size / 2) {
+        write_flow(consumer, consumer->used_permits);
+        consumer->used_permits = 0;
+    }
+}
+
 static void take_message(wn_client_consumer *consumer, const wn_pulsar_frame *frame)
 {
     uint32_t count = 0;
@@ -80,17 +96,15 @@ static void take_message(wn_client_consumer *consumer, const wn_pulsar_frame *fr
     }
     wn_bytes id = wn_find_field(frame->command, WN_BYTES_TAG(2)).bytes;
     hold_ack(consumer, wn_find_field(id, WN_VARINT_TAG(1)).value, wn_find_field(id, WN_VARINT_TAG(2)).value);
-    consumer->used_permits += count;
-    if (consumer->used_permits >= consumer->queue_size / 2) {
-        write_flow(consumer, consumer->used_permits);
-        consumer->used_permits = 0;
-    }
+    use_permits(consumer, count);
 }
 
 static void on_frame(wn_endpoint *endpoint, const wn_pulsar_frame *frame)
 {
     wn_client_consumer *consumer = WN_CONTAINER(endpoint, wn_client_consumer, endpoint);
-    if (frame->type == WN_PULSAR_MESSAGE)
+    if (frame->type == WN_PULSAR_MESSAGE && consumer->take_frame)
+        use_permits(consumer, consumer->take_frame(consumer->context, frame));
+    else if (frame->type == WN_PULSAR_MESSAGE)
         take_message(consumer, frame);
     else if (frame->type == WN_PULSAR_CLOSE_CONSUMER)
         wn_connection_fail(consumer->connection, WN_IO, "the broker closed the consumer");
@@ -107,6 +121,11 @@ static wn_status subscribe(wn_client_consumer *consumer, const wn_consumer_optio
     command.has_from_earliest = command.from_earliest = options->from_earliest;
     command.has_consumer_name = options->name != NULL;
     command.consumer_name = wn_binary_of(wn_bytes_of(options->name));
+    Wn__Pb__Id start = WN__PB__ID__INIT;
+    start.ledger = start.entry = options->from_earliest ? -1 : INT64_MAX;
+    command.start = options->is_reader ? &start : NULL;
+    command.has_durable = options->is_reader;
+    command.durable = !options->is_reader;
 
     Wn__Pb__Property *properties = wn_calloc(options->property_count, sizeof *properties);
     command.properties = wn_calloc(options->property_count, sizeof(Wn__Pb__Property *));
@@ -131,6 +150,8 @@ wn_status wn_consumer_open(wn_connection *connection, const wn_consumer_options 
     consumer->connection = connection;
     consumer->unpacker = wn_unpacker_new(options->on_message, options->context);
     consumer->queue_size = options->queue_size;
+    consumer->take_frame = options->on_frame;
+    consumer->context = options->context;
     uv_timer_init(wn_connection_loop(connection), &consumer->ack_timer);
     consumer->ack_timer.data = consumer;
     wn_connection_attach(connection, &consumer->endpoint);

@@ -19,10 +19,17 @@ typedef struct {
     uint32_t queue_size; /* The permits that the broker holds at most. */
     void (*on_message)(void *context, const wn_client_message *message);
     void *context;
+    bool is_reader;
+    /* In place of `on_message`: gets each MESSAGE frame, acknowledges for itself, and returns the permits
+     * used. */
+    uint32_t (*on_frame)(void *context, const wn_pulsar_frame *frame);
 } wn_consumer_options;
 
 wn_status wn_consumer_open(wn_connection *connection, const wn_consumer_options *options,
                            wn_client_consumer **out, wn_error *error);
+
+/* Holds an acknowledgement, to be sent with others. */
+void wn_consumer_ack(wn_client_consumer *consumer, uint64_t ledger, uint64_t entry);
 
 /* Sends the acknowledgements that are still held, and waits for the broker's receipt. */
 wn_status wn_consumer_confirm_acks(wn_client_consumer *consumer, wn_error *error);

@@ -102,3 +102,15 @@ wn_status wn_url_parse(const char *text, wn_url *url, wn_error *error)
         return status;
     return parse_login((wn_bytes){(const uint8_t *)login, (size_t)(at_sign - login)}, url, error);
 }
+
+wn_status wn_url_parse_http(const char *text, wn_url *url, wn_error *error)
+{
+    static const char prefix[] = "http://";
+    *url = (wn_url){.scheme = WN_SCHEME_HTTP, .address.port = 80};
+    if (strchr(text, '@'))
+        return wn_fail(error, WN_INVALID, "only an amqp:// URL takes a user and a password");
+    (void)snprintf(url->shown, sizeof url->shown, "%s", text);
+    if (strncasecmp(text, prefix, strlen(prefix)) != 0)
+        return wn_fail(error, WN_INVALID, "the URL '%s' does not start with http://", url->shown);
+    return parse_address(text + strlen(prefix), url, error);
+}

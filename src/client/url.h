@@ -4,7 +4,7 @@
 
 #include "base/settings.h"
 
-typedef enum { WN_SCHEME_PULSAR, WN_SCHEME_AMQP } wn_scheme;
+typedef enum { WN_SCHEME_PULSAR, WN_SCHEME_AMQP, WN_SCHEME_HTTP } wn_scheme;
 
 typedef struct {
     wn_scheme scheme;
@@ -16,5 +16,8 @@ typedef struct {
 /* Takes pulsar://HOST[:PORT][/] or amqp://[USER:PASSWORD@]HOST[:PORT][/], with an IPv6 host in brackets.
  * In the user and the password, %XX stands for a byte. */
 wn_status wn_url_parse(const char *text, wn_url *url, wn_error *error);
+
+/* The same for http://HOST[:PORT][/]. */
+wn_status wn_url_parse_http(const char *text, wn_url *url, wn_error *error);
 
 #endif

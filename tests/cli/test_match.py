@@ -170,7 +170,11 @@ def test_usage(match):
     status, output, _ = match("--help")
     assert status == 0
     assert b"Examples:" in output
-    for arguments, says in [((), "is needed"), (("a", "=", "1"), "in quotes"), (("-v", "a"), "no option -v")]:
+    for arguments, says in [
+        ((), "is needed"),
+        (("a", "=", "1"), "in quotes"),
+        (("-v", "a"), "not an option"),
+    ]:
         status, output, errors = match(*arguments)
         assert (status, output) == (2, b"")
         assert says in errors

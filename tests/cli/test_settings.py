@@ -27,8 +27,8 @@ def assert_refused(result, message):
     assert (result.returncode, result.stdout, result.stderr) == (2, "", f"winnow serve: {message}\n")
 
 
-def test_the_page_ends_with_the_table_that_the_program_prints(serve):
-    table = serve("--help=markdown").stdout
+def test_the_page_ends_with_the_table_that_the_program_prints(winnow):
+    table = subprocess.check_output([winnow, "help", "--print", "settings.md"], text=True)
     assert PAGE[PAGE.index("| Setting | Default |") :] == table, "run ./dev docs"
 
 
@@ -93,7 +93,7 @@ def test_a_file_reads_the_same_however_it_was_saved(serve, tmp_path, encoding, l
             "A time needs a unit (ms, s, m, h or d), as in 30s",
         ),
         (["--set", "limits.memory"], "--set limits.memory: write SECTION.KEY=VALUE"),
-        (["--set", "a\nb\x1b"], r"--set a\x0ab\x1b: write SECTION.KEY=VALUE"),
+        (["--set", "a\nb\x1b"], r"--set a\nb\x1b: write SECTION.KEY=VALUE"),
         (["--set"], "'--set' needs a value; see `winnow serve --help`"),
         (["--data-dir", "--help"], "'--data-dir' needs a value; see `winnow serve --help`"),
         (["--data-dir="], "--data-dir : data.dir cannot be '': it takes a path of 1 to 3000 bytes"),

@@ -11,7 +11,7 @@ if(WINNOW_FUZZ)
   # Only the product's coverage should guide the search.
   target_compile_options(wn_fuzz PRIVATE -O0 -fno-sanitize=fuzzer-no-link,undefined)
 
-  add_executable(fuzz ../../src/cli/match_lines.c ../../src/cli/match_row.c ../../src/cli/serve_options.c)
+  add_executable(fuzz ../../src/cli/lines.c ../../src/cli/row.c ../../src/cli/serve_options.c)
   target_link_libraries(fuzz PRIVATE wn_fuzz)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer LINKER:--wrap=wn_set_read,--wrap=wn_record_commit)
   set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

@@ -4,13 +4,9 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
-#include "cli/match_lines.h"
-#include "cli/match_row.h"
+#include "cli/lines.h"
+#include "cli/row.h"
 #include "mutation.h"
-
-static void do_nothing(void)
-{
-}
 
 static void evaluate(wn_bytes line)
 {
@@ -30,7 +26,7 @@ static void evaluate(wn_bytes line)
 
 static void run(wn_bytes input)
 {
-    wn_lines lines = {.descriptor = memfd_create("lines", 0), .before_waiting = do_nothing};
+    wn_lines lines = {.descriptor = memfd_create("lines", 0)};
     expect(pwrite(lines.descriptor, input.data, input.len, 0) == (ssize_t)input.len);
     wn_error error;
     wn_status status = WN_OK;
@@ -38,8 +34,7 @@ static void run(wn_bytes input)
         expect(wn_text_find(line, '\n') == line.len && lines.number <= input.len);
     if (status != WN_NOT_FOUND)
         expect_reason(status, &error);
-    wn_buffer_free(&lines.buffer);
-    close(lines.descriptor);
+    wn_lines_close(&lines);
 }
 
 static void sow(void)

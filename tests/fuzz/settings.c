@@ -14,13 +14,14 @@ static wn_status apply(wn_settings *settings, step next, wn_error *error)
 {
     char *text = wn_bytes_dup(next.bytes);
     wn_bytes file = exact_copy(next.bytes);
+    wn_settings_options given = {.assignments = {.items = &(struct wn_word){"--set", text}, .count = 1}};
     wn_status status = WN_OK;
     if (next.control % SOURCES == INI)
         status = wn_settings_read_ini(settings, "winnow.ini", file, error);
     else if (next.control % SOURCES == VARIABLE)
         status = wn_settings_read_variable(settings, text, error);
     else
-        status = wn_serve_options_read_again(3, (char *[]){"serve", "--set", text, NULL}, settings, error);
+        status = wn_settings_gather(&given, settings, error);
     free_exact(file);
     free(text);
     return status;

@@ -1,11 +1,27 @@
-#include "cli/match_lines.h"
+#include "cli/lines.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/text.h"
 
 enum { READ_SIZE = 64 * 1024, MOST_HELD_MIB = 256 };
+
+wn_status wn_lines_open(wn_lines *lines, const char *path, wn_error *error)
+{
+    bool is_standard = strcmp(path, "-") == 0;
+    lines->name = is_standard ? "standard input" : path;
+    lines->descriptor = is_standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    return lines->descriptor < 0 ? wn_fail(error, WN_IO, "%s: %s", path, strerror(errno)) : WN_OK;
+}
+
+void wn_lines_close(wn_lines *lines)
+{
+    if (lines->descriptor > STDIN_FILENO)
+        (void)close(lines->descriptor);
+    wn_buffer_free(&lines->buffer);
+}
 
 static wn_bytes unread(const wn_lines *lines)
 {
@@ -19,7 +35,8 @@ static wn_status read_more(wn_lines *lines, wn_error *error)
     if (lines->buffer.len > (size_t)MOST_HELD_MIB << 20)
         return wn_fail(error, WN_LIMIT, "line %zu: more than %d MiB without a line end in UTF-8",
                        lines->number + 1, MOST_HELD_MIB);
-    lines->before_waiting();
+    if (lines->before_reading && !lines->before_reading(lines->context))
+        return wn_fail(error, WN_BUSY, "the reading was broken off");
     ssize_t len = read(lines->descriptor, wn_buffer_reserve(&lines->buffer, READ_SIZE), READ_SIZE);
     if (len < 0)
         return errno == EINTR ? WN_OK : wn_fail(error, WN_IO, "%s", strerror(errno));

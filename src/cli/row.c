@@ -1,6 +1,4 @@
-#include "cli/match_row.h"
-
-#include <jansson.h>
+#include "cli/row.h"
 
 #include "base/text.h"
 #include "selector/decimal.h"
@@ -74,22 +72,32 @@ static json_t *load_mended(wn_bytes line, json_error_t *problem)
     return row;
 }
 
-wn_status wn_row_evaluate(wn_bytes line, const wn_selector *selector, wn_truth *truth, wn_error *error)
+wn_status wn_row_load(wn_bytes line, json_t **row, wn_error *error)
 {
     json_error_t problem;
-    json_t *row = load(line, &problem);
-    if (!row && (json_error_code(&problem) == json_error_numeric_overflow ||
-                 json_error_code(&problem) == json_error_invalid_utf8))
-        row = load_mended(line, &problem);
-    if (!row)
+    json_t *value = load(line, &problem);
+    if (!value && (json_error_code(&problem) == json_error_numeric_overflow ||
+                   json_error_code(&problem) == json_error_invalid_utf8))
+        value = load_mended(line, &problem);
+    if (!value)
         return wn_fail(error, WN_INVALID, "not a JSON object on one line: %s",
                        wn_excerpt_of(wn_bytes_of(problem.text)).text);
-    wn_status status = WN_OK;
-    if (json_is_object(row))
+    if (json_is_object(value)) {
+        *row = value;
+        return WN_OK;
+    }
+    wn_error_set(error, WN_INVALID, "not a JSON object%s",
+                 json_is_array(value) ? " but an array; jq -c '.[]' puts each item on a line" : "");
+    json_decref(value);
+    return WN_INVALID;
+}
+
+wn_status wn_row_evaluate(wn_bytes line, const wn_selector *selector, wn_truth *truth, wn_error *error)
+{
+    json_t *row = NULL;
+    wn_status status = wn_row_load(line, &row, error);
+    if (status == WN_OK)
         *truth = wn_selector_evaluate(selector, field_of, row);
-    else
-        status = wn_fail(error, WN_INVALID, "not a JSON object%s",
-                         json_is_array(row) ? " but an array; jq -c '.[]' puts each item on a line" : "");
     json_decref(row);
     return status;
 }
