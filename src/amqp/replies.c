@@ -83,7 +83,10 @@ static const char *condition_of(const wn_amqp_fault *fault)
         return "amqp:unauthorized-access";
     case WN_LIMIT:
     case WN_FULL:
+    case WN_HELD:
         return "amqp:resource-limit-exceeded";
+    case WN_TERMINATED:
+        return "amqp:not-allowed";
     case WN_INVALID:
         return "amqp:invalid-field";
     case WN_UNSUPPORTED:

@@ -13,6 +13,9 @@ typedef enum {
     WN_FENCED,
     WN_LIMIT, /* A request is past a limit; the text names the setting. */
     WN_FULL,  /* No room to store more for now; the text names the setting. */
+    WN_HELD,  /* The same, but the sender is asked to wait rather than fail. */
+    WN_TERMINATED,
+    WN_INCOMPATIBLE, /* Of a schema. */
     WN_UNSUPPORTED,
     WN_IO,
     WN_DAMAGED

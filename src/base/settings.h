@@ -51,6 +51,7 @@ typedef struct {
     uint64_t data_columns_size;
     uint64_t column_rows; /* The messages in a column block. Only tests change it. */
     uint64_t log_level;   /* A wn_level. */
+    bool namespaces_auto_create;
     uint64_t pulsar_keep_alive, amqp_idle_timeout;
     uint64_t limits_message_size, limits_batch_size, limits_properties;
     uint64_t limits_memory, limits_disk_free, limits_state;

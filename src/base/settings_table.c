@@ -34,6 +34,8 @@ const wn_setting wn_setting_table[] = {
         "The disk for columns, which speed up selectors over a backlog. The least recently used give way."),
     ROW("log.level", log_level, LEVEL, "info", 0, 0, BOUNDED,
         "The least serious events that are written to standard error."),
+    ROW("namespaces.auto_create", namespaces_auto_create, SWITCH, "true", 0, 0, BOUNDED,
+        "Whether a topic may be in a tenant and namespace that nobody made."),
     ROW("pulsar.keep_alive", pulsar_keep_alive, TIME, "30s", 10, DAYS(1), BOUNDED,
         "A connection silent for this long is pinged, and then closed if it stays silent."),
     ROW("amqp.idle_timeout", amqp_idle_timeout, TIME, "60s", 100, DAYS(1), BOUNDED,

@@ -1,6 +1,7 @@
-/* apply_topics.c: applies the records about namespaces, schemas and topics. */
+/* apply_topics.c: applies the records about schemas and topics. */
 #include "broker/catalog.h"
 #include "broker/columns.h"
+#include "broker/compaction.h"
 #include "broker/cursor.h"
 #include "broker/marks.h"
 #include "broker/records.h"
@@ -28,33 +29,6 @@ static wn_topic *read_persistent_topic(wn_shard *shard, wn_reader *reader)
     return reader->failed ? NULL : topic;
 }
 
-static void free_namespace(wn_shard *shard, wn_namespace *space)
-{
-    shard->family_bytes -= sizeof *space + strlen(space->name);
-    WN_TABLE_REMOVE(shard->namespaces, space);
-    free(space->name);
-    free(space);
-}
-
-void wn_apply_namespace(wn_shard *shard, wn_reader *reader)
-{
-    wn_bytes name = wn_read_sized(reader);
-    uint64_t policy = wn_read_varint(reader);
-    reader->failed |= policy > WN_POLICY_ON;
-    if (reader->failed)
-        return;
-    wn_namespace *space = wn_namespace_find(shard, name);
-    if (space)
-        free_namespace(shard, space);
-    if (policy == WN_POLICY_UNSET)
-        return;
-    space = wn_calloc(1, sizeof *space);
-    space->name = wn_bytes_dup(name);
-    space->deduplication = (wn_policy)policy;
-    WN_TABLE_ADD(shard->namespaces, shard->seed, wn_bytes_of(space->name), space);
-    shard->family_bytes += sizeof *space + strlen(space->name);
-}
-
 static wn_family *ensure_family(wn_shard *shard, wn_bytes name)
 {
     wn_family *family = wn_family_find(shard, name);
@@ -67,14 +41,20 @@ static wn_family *ensure_family(wn_shard *shard, wn_bytes name)
     return family;
 }
 
-static void free_family(wn_shard *shard, wn_family *family)
+static void forget_schemas(wn_shard *shard, wn_family *family)
 {
-    shard->family_bytes -= sizeof *family + strlen(family->name);
-    WN_TABLE_REMOVE(shard->families, family);
     for (size_t i = 0; i < family->schema_count; i++) {
         shard->family_bytes -= family->schemas[i].capacity;
         wn_buffer_free(&family->schemas[i]);
     }
+    family->schema_count = 0;
+}
+
+static void free_family(wn_shard *shard, wn_family *family)
+{
+    shard->family_bytes -= sizeof *family + strlen(family->name);
+    WN_TABLE_REMOVE(shard->families, family);
+    forget_schemas(shard, family);
     free(family->schemas);
     free(family->name);
     free(family);
@@ -101,6 +81,18 @@ void wn_apply_schema(wn_shard *shard, wn_reader *reader)
     *added = (wn_buffer){0};
     wn_write_bytes(added, schema);
     shard->family_bytes += added->capacity;
+}
+
+void wn_apply_schemas_deleted(wn_shard *shard, wn_reader *reader)
+{
+    wn_bytes name = wn_read_sized(reader);
+    uint64_t next_version = wn_read_varint(reader);
+    reader->failed |= next_version > INT64_MAX;
+    if (reader->failed)
+        return;
+    wn_family *family = ensure_family(shard, name);
+    forget_schemas(shard, family);
+    family->first_schema = next_version;
 }
 
 void wn_apply_family_deleted(wn_shard *shard, wn_reader *reader)
@@ -139,8 +131,7 @@ void wn_apply_topic(wn_shard *shard, wn_reader *reader)
         topic->stream = wn_stream_new_in_memory(shard->store, id);
     else
         topic->visible_end = topic->next_offset = shard->env->wall_ms(shard->env) << OFFSETS_PER_MS_BITS;
-    name.full[name.base_len] = '\0';
-    topic->settings = wn_settings_for_topic(shard->settings, name.full);
+    wn_enter_namespace(topic);
     wn_list_init(&topic->unfiltered);
     wn_list_init(&topic->withholding);
     wn_list_init(&topic->waiting_producers);
@@ -185,6 +176,8 @@ static void free_topic(wn_topic *topic)
     wn_batches_forget_topic(topic);
     wn_columns_forget_topic(topic);
     wn_marks_free(topic);
+    wn_compaction_free(topic);
+    wn_leave_namespace(topic);
     wn_set_clear(&topic->delayed);
     wn_set_clear(&topic->spare);
     wn_link_remove(&topic->published);
@@ -220,10 +213,7 @@ void wn_catalog_free(wn_shard *shard)
         next = each->hh.next;
         free_family(shard, each);
     }
-    for (wn_namespace *each = shard->namespaces, *next; each; each = next) {
-        next = each->hh.next;
-        free_namespace(shard, each);
-    }
+    wn_namespaces_free(shard);
     wn_idmap_free(&shard->topics_by_id);
     wn_idmap_free(&shard->subscriptions_by_id);
     wn_idmap_free(&shard->named);

@@ -8,12 +8,20 @@
 /* Each gives NULL if there is none. */
 wn_topic *wn_topic_find(const wn_shard *shard, const wn_topic_name *name);
 wn_family *wn_family_find(const wn_shard *shard, wn_bytes base_name);
+wn_tenant *wn_tenant_find(const wn_shard *shard, wn_bytes name);
 wn_namespace *wn_namespace_find(const wn_shard *shard, wn_bytes name);
 wn_sequence *wn_sequence_find(const wn_topic *topic, wn_bytes producer);
 wn_subscription *wn_subscription_find(const wn_topic *topic, wn_bytes name);
 
 /* WN_NOT_FOUND if there is none. */
 wn_status wn_topic_get(const wn_shard *, const wn_topic_name *, wn_topic **, wn_error *);
+
+/* WN_NOT_FOUND if it is missing, and using it does not make it. */
+wn_status wn_check_namespace_use(const wn_shard *shard, wn_bytes name, wn_error *error);
+
+/* For an administrator's call on a topic that must exist and be persistent. Records the acknowledgements. */
+wn_status wn_check_stored_topic(wn_shard *, const wn_role *, const wn_topic_name *, bool may_be_partitioned,
+                                wn_error *);
 
 /* Makes it if it is missing and may be made. */
 wn_status wn_topic_ensure(wn_shard *, const wn_topic_name *, wn_topic **, wn_error *);
@@ -57,6 +65,12 @@ void wn_subscription_seek(wn_subscription *subscription, wn_start start);
 void wn_subscription_remove(wn_subscription *subscription); /* Closes its consumers first. */
 void wn_subscription_undo(wn_subscription *subscription);   /* The same, as if it had never been made. */
 
+/* Closes its consumers, and seeks. A non-durable one waits a while for them to come back. */
+void wn_subscription_move(wn_subscription *subscription, wn_start start);
+
+/* Records those of `offsets` that are in the backlog as acknowledged, and returns how many they were. */
+uint64_t wn_subscription_skip(wn_subscription *subscription, const wn_set *offsets);
+
 /* Makes a Shared subscription if it is missing: the queue from the earliest message, another from the latest.
  * On a topic that stores nothing it does nothing. */
 wn_status wn_shared_subscription_ensure(wn_topic *topic, wn_bytes name, wn_error *error);
@@ -64,5 +78,10 @@ wn_status wn_shared_subscription_ensure(wn_topic *topic, wn_bytes name, wn_error
 /* Both tell each client, then free it. Neither deletes a non-durable subscription. */
 void wn_close_subscribers(wn_subscription *subscription);
 void wn_close_producers(wn_topic *topic);
+
+void wn_disconnect_pulsar_clients(wn_topic *topic);
+
+/* Tells the consumers of a terminated topic, if their backlog is empty. */
+void wn_announce_end(const wn_topic *topic);
 
 #endif

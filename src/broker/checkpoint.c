@@ -1,5 +1,6 @@
 /* checkpoint.c: writes the whole durable state as records, so that a restart need not read what came before.
  */
+#include "broker/compaction.h"
 #include "broker/marks.h"
 #include "broker/records.h"
 #include "broker/timers.h"
@@ -13,12 +14,37 @@ static void append(wn_shard *shard)
     wn_store_append_record(shard->store, wn_buffer_bytes(&shard->record));
 }
 
+static void write_namespaces(wn_shard *shard)
+{
+    for (const wn_tenant *tenant = shard->tenants; tenant; tenant = tenant->hh.next) {
+        if (!tenant->is_made)
+            continue;
+        wn_buffer *record = wn_record_begin(shard, WN_RECORD_TENANT);
+        wn_write_sized(record, wn_bytes_of(tenant->name));
+        wn_write_sized(record, wn_buffer_bytes(&tenant->description));
+        append(shard);
+    }
+    for (const wn_namespace *space = shard->namespaces; space; space = space->hh.next) {
+        if (!space->is_made)
+            continue;
+        wn_write_namespace(wn_record_begin(shard, WN_RECORD_NAMESPACE), wn_bytes_of(space->name),
+                           &space->policies);
+        append(shard);
+    }
+}
+
 static void write_family(wn_shard *shard, const wn_family *family)
 {
     wn_buffer *record = wn_record_begin(shard, WN_RECORD_PARTITIONS);
     wn_write_sized(record, wn_bytes_of(family->name));
     wn_write_varint(record, family->partitions);
     append(shard);
+    if (family->first_schema > 0) {
+        record = wn_record_begin(shard, WN_RECORD_SCHEMAS_DELETED);
+        wn_write_sized(record, wn_bytes_of(family->name));
+        wn_write_varint(record, family->first_schema);
+        append(shard);
+    }
     for (size_t i = 0; i < family->schema_count; i++) {
         record = wn_record_begin(shard, WN_RECORD_SCHEMA);
         wn_write_sized(record, wn_bytes_of(family->name));
@@ -107,6 +133,16 @@ static void write_topic(wn_shard *shard, wn_topic *topic)
         wn_marks_write(topic, wn_topic_record_begin(topic, WN_RECORD_MARKS));
         append(shard);
     }
+    if (topic->is_terminated) {
+        wn_topic_record_begin(topic, WN_RECORD_TERMINATED);
+        append(shard);
+    }
+    const wn_compaction *compaction = topic->compaction;
+    if (compaction && compaction->superseded) {
+        wn_write_compaction(wn_topic_record_begin(topic, WN_RECORD_COMPACTED), compaction->horizon,
+                            &compaction->latest, &compaction->superseded->offsets);
+        append(shard);
+    }
     write_sequences(shard, topic);
     for (const wn_subscription *each = topic->subscriptions; each; each = each->hh.next)
         if (each->is_durable)
@@ -146,12 +182,7 @@ void wn_checkpoint_write(wn_shard *shard)
     wn_write_varint(record, shard->latest_stored_ms);
     append(shard);
 
-    for (const wn_namespace *space = shard->namespaces; space; space = space->hh.next) {
-        record = wn_record_begin(shard, WN_RECORD_NAMESPACE);
-        wn_write_sized(record, wn_bytes_of(space->name));
-        wn_write_varint(record, space->deduplication);
-        append(shard);
-    }
+    write_namespaces(shard);
     for (const wn_family *family = shard->families; family; family = family->hh.next)
         write_family(shard, family);
     for (wn_topic *topic = shard->topics; topic; topic = topic->hh.next)

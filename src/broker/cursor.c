@@ -218,7 +218,8 @@ wn_whereabouts wn_cursor_whereabouts(const wn_cursor *entry, const wn_subscripti
 {
     const wn_topic *topic = entry->topic;
     return (wn_whereabouts){.address = wn_address_of(topic, true),
-                            .is_queue = from->standing != WN_JMS_SUBSCRIBER,
+                            .is_queue = from ? from->standing != WN_JMS_SUBSCRIBER
+                                             : !(entry->label.hidden_from & WN_JMS_QUEUE),
                             .topic_id = topic->id,
                             .offset = offset,
                             .stored_ms = entry->stored_ms,

@@ -51,6 +51,8 @@ static inline int64_t wn_cursor_least_budget(const wn_cursor *entry)
 wn_message *wn_cursor_view(wn_cursor *entry, uint64_t offset, uint32_t redeliveries);
 
 wn_traits wn_cursor_traits(wn_cursor *entry, uint64_t offset);
+
+/* `from` is NULL if it is not being consumed. */
 wn_whereabouts wn_cursor_whereabouts(const wn_cursor *entry, const wn_subscription *from, uint64_t offset);
 
 /* Whether the selector, which may be NULL, matches the message in view. */

@@ -1,5 +1,6 @@
 /* election.c: decides who is active on Exclusive and Failover, once for all who came and went in a turn. */
 #include "broker/catalog.h"
+#include "broker/compaction.h"
 #include "broker/flight.h"
 #include "broker/routing.h"
 #include "broker/screening.h"
@@ -33,6 +34,8 @@ static void hand_over(wn_routing *routing, wn_subscriber *active)
     if (active && !wn_selector_equal(active->brought, subscription->selectors[WN_BROUGHT]))
         wn_subscription_configure(subscription, subscription->type, active->brought,
                                   subscription->properties);
+    if (active && active->reads_compacted)
+        wn_skip_superseded(active);
     /* What lay behind one consumer's cumulative acknowledgement may not lie behind the next one's. */
     if (!wn_set_is_empty(&routing->parked) ||
         (active && wn_set_has_any(&routing->wanted, (wn_range){0, active->acked_below})))

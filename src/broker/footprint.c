@@ -1,5 +1,6 @@
 #include "broker/footprint.h"
 
+#include "broker/compaction.h"
 #include "broker/groups.h"
 #include "broker/keys.h"
 #include "broker/ranks.h"
@@ -64,7 +65,7 @@ static void forget_finished(wn_routing *routing)
 void wn_measure_state(wn_topic *topic)
 {
     size_t bytes = sizeof *topic + topic->hh.keylen + wn_set_memory(&topic->delayed) +
-                   wn_set_memory(&topic->spare) + wn_marks_memory(topic) +
+                   wn_set_memory(&topic->spare) + wn_marks_memory(topic) + wn_compaction_memory(topic) +
                    (topic->stream ? wn_stream_memory(topic->stream) : 0) +
                    (topic->is_temporary && topic->stream ? wn_stream_bytes(topic->stream) : 0);
     for (wn_subscription *each = topic->subscriptions; each; each = each->hh.next) {

@@ -1,17 +1,23 @@
 /* last_match.c: finds the last stored message that a consumer selects, so that a reader knows when it has
  * read everything. The search runs backwards in slices, and remembers what it has ruled out. */
+#include "broker/compaction.h"
 #include "broker/flight.h"
 #include "broker/records.h"
 #include "broker/work.h"
 
 enum { SEARCH_BUDGET = 8192 };
 
+static bool is_for(const wn_subscriber *subscriber, wn_cursor *entry, uint64_t offset)
+{
+    return !wn_has_skipped(subscriber, offset) && wn_subscriber_selects(subscriber, entry, offset);
+}
+
 /* Looks below `*end`, and lowers that past what it rules out. */
 static uint64_t last_match_in(const wn_subscriber *subscriber, wn_cursor *entry, uint64_t *end)
 {
     int64_t least_budget = wn_cursor_least_budget(entry);
     for (*end = WN_MIN(*end, entry->offsets.to); *end > entry->offsets.from;) {
-        if (wn_subscriber_selects(subscriber, entry, *end - 1))
+        if (is_for(subscriber, entry, *end - 1))
             return *end - 1;
         *end = wn_cursor_open(entry) ? *end - 1 : entry->offsets.from;
         if (entry->topic->shard->budget <= least_budget)
@@ -60,7 +66,7 @@ static bool arrives_in_batch(const wn_subscriber *subscriber, wn_cursor *entry)
         return true;
     bool is_whole = wn_may_send_whole(subscriber, entry->offsets);
     for (uint64_t offset = entry->offsets.from; is_whole && offset < entry->offsets.to; offset++)
-        is_whole = wn_subscriber_selects(subscriber, entry, offset);
+        is_whole = is_for(subscriber, entry, offset);
     return is_whole || !wn_cursor_open(entry);
 }
 

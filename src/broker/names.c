@@ -35,6 +35,22 @@ static bool is_word(wn_bytes word)
     return word.len > 0;
 }
 
+bool wn_is_in_namespace(const char *full_name, wn_bytes space)
+{
+    wn_bytes name = wn_bytes_of(full_name);
+    wn_bytes path = wn_text_from(name, wn_text_find(name, ':') + strlen("://"));
+    return wn_bytes_starts_with(path, space) && path.len > space.len && path.data[space.len] == '/';
+}
+
+wn_status wn_tenant_check(wn_bytes tenant, wn_error *error)
+{
+    wn_status status = wn_name_check("tenant", tenant, error);
+    if (status == WN_OK && !is_word(tenant))
+        return wn_fail(error, WN_INVALID, "the tenant '%.*s' must be of letters, digits and -_=:.",
+                       WN_SHOW(tenant));
+    return status;
+}
+
 wn_status wn_namespace_check(wn_bytes space, wn_error *error)
 {
     wn_status status = wn_name_check("namespace", space, error);

@@ -38,6 +38,11 @@ static inline wn_bytes wn_topic_name_space(const wn_topic_name *name)
     return (wn_bytes){(const uint8_t *)name->full + name->space_from, name->space_to - name->space_from};
 }
 
+/* Whether a topic's full name lies in `tenant/namespace`. */
+bool wn_is_in_namespace(const char *full_name, wn_bytes space);
+
+wn_status wn_tenant_check(wn_bytes tenant, wn_error *error);
+
 /* `tenant/namespace`. */
 wn_status wn_namespace_check(wn_bytes space, wn_error *error);
 

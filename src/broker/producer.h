@@ -49,7 +49,8 @@ void wn_producer_detach(wn_producer *producer);
 wn_producer_info wn_producer_describe(const wn_producer *producer);
 
 /* Stores an entry, as the role that attached. `*offsets` is empty if it was dropped, as a duplicate or a late
- * reply. WN_FULL is about the topic or the broker; any other refusal is about this entry. */
+ * reply. WN_FULL, WN_HELD and WN_TERMINATED are about the topic or the broker; any other refusal is about
+ * this entry. */
 wn_status wn_producer_publish(wn_producer *, const wn_envelope *, wn_range *offsets, wn_error *);
 
 #endif

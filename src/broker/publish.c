@@ -18,13 +18,7 @@ wn_sequence *wn_sequence_find(const wn_topic *topic, wn_bytes producer)
 
 bool wn_drops_duplicates(const wn_topic *topic)
 {
-    if (!topic->stream)
-        return false;
-    const wn_namespace *space = NULL;
-    if (topic->shard->namespaces)
-        space = wn_namespace_find(topic->shard, (wn_bytes){(const uint8_t *)topic->name + topic->space_from,
-                                                           topic->space_to - topic->space_from});
-    return space ? space->deduplication == WN_POLICY_ON : topic->settings.deduplication;
+    return topic->stream && topic->settings.deduplication;
 }
 
 wn_status wn_check_disk_room(const wn_shard *shard, size_t extra, wn_error *error)
@@ -36,6 +30,35 @@ wn_status wn_check_disk_room(const wn_shard *shard, size_t extra, wn_error *erro
     return WN_OK;
 }
 
+void wn_update_gate(wn_topic *topic)
+{
+    topic->backlog_gate =
+        topic->is_terminated || topic->is_backlog_too_old ? 0 : topic->settings.limits_backlog;
+}
+
+static wn_status refusal_by(const wn_topic *topic, wn_policy holds)
+{
+    return wn_policy_of(topic, holds, false) ? WN_HELD : WN_FULL;
+}
+
+static wn_status check_past_gate(wn_topic *topic, size_t ahead, wn_error *error)
+{
+    if (topic->is_terminated)
+        return wn_fail(error, WN_TERMINATED, "%s has been terminated, and takes no more messages",
+                       topic->name);
+    if (topic->is_backlog_too_old)
+        return wn_fail(error, refusal_by(topic, WN_POLICY_BACKLOG_AGE_HOLDS),
+                       "the backlog of %s is older than its namespace's backlogQuota (%" PRIu64 " s)",
+                       topic->name, wn_policy_of(topic, WN_POLICY_BACKLOG_AGE, 0) / 1000);
+    if (wn_measure_backlog(topic) + ahead < topic->settings.limits_backlog)
+        return WN_OK;
+    return wn_fail(error, refusal_by(topic, WN_POLICY_BACKLOG_SIZE_HOLDS),
+                   "the backlog of %s has reached %s (%" PRIu64 " bytes)", topic->name,
+                   wn_policy_of(topic, WN_POLICY_BACKLOG_SIZE, 0) ? "its namespace's backlogQuota"
+                                                                  : "limits.backlog",
+                   topic->settings.limits_backlog);
+}
+
 wn_status wn_check_room_to_publish(wn_topic *topic, size_t ahead, wn_error *error)
 {
     const wn_shard *shard = topic->shard;
@@ -43,10 +66,8 @@ wn_status wn_check_room_to_publish(wn_topic *topic, size_t ahead, wn_error *erro
         return WN_OK;
     if (!topic->is_temporary && wn_check_disk_room(shard, 0, error) != WN_OK)
         return WN_FULL;
-    if (topic->backlog_bound + ahead >= topic->settings.limits_backlog &&
-        wn_measure_backlog(topic) + ahead >= topic->settings.limits_backlog)
-        return wn_fail(error, WN_FULL, "the backlog of %s has reached limits.backlog (%" PRIu64 " bytes)",
-                       topic->name, topic->settings.limits_backlog);
+    if (topic->backlog_bound + ahead >= topic->backlog_gate && check_past_gate(topic, ahead, error) != WN_OK)
+        return error->status;
     return wn_check_state_room(shard, 0, error);
 }
 

@@ -5,9 +5,12 @@
 #include "broker/state.h"
 
 /* WN_FULL if the disk, the broker's state or the topic's backlog has reached its limit, counting `ahead`
- * bytes that are to be published to it first. */
+ * bytes that are to be published to it first. Its namespace may make that WN_HELD. Or WN_TERMINATED. */
 wn_status wn_check_room_to_publish(wn_topic *topic, size_t ahead, wn_error *error);
 wn_status wn_check_disk_room(const wn_shard *shard, size_t extra, wn_error *error);
+
+/* Call after a change to its settings, or to whether it is terminated or its backlog too old. */
+void wn_update_gate(wn_topic *topic);
 
 /* Whether it is within the limits on one entry, as far as can be seen from outside a batch. */
 wn_status wn_check_envelope(const wn_settings *settings, const wn_envelope *envelope, wn_error *error);

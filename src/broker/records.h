@@ -29,6 +29,12 @@ typedef enum {
     WN_RECORD_EXPIRED = 18,
     WN_RECORD_TRAITS = 19,
     WN_RECORD_FAILED = 20,
+    WN_RECORD_TENANT = 21,
+    WN_RECORD_TENANT_DELETED = 22,
+    WN_RECORD_NAMESPACE_DELETED = 23,
+    WN_RECORD_TERMINATED = 24,
+    WN_RECORD_COMPACTED = 25,
+    WN_RECORD_SCHEMAS_DELETED = 26,
 
     /* Only in checkpoints. */
     WN_RECORD_SHARD_STATE = 64,
@@ -64,6 +70,7 @@ void wn_topic_record_commit(wn_topic *topic);
 void wn_record_acks(wn_shard *shard);
 
 /* The fields of the records that checkpoints write too. */
+void wn_write_namespace(wn_buffer *record, wn_bytes name, const wn_policies *policies);
 void wn_write_subscription(wn_buffer *record, uint64_t id, const wn_topic *topic, wn_bytes name,
                            unsigned flags, uint64_t no_local);
 void wn_write_configuration(wn_buffer *record, uint64_t id, uint32_t type, const wn_selector *brought,
@@ -78,6 +85,12 @@ void wn_checkpoint_write(wn_shard *shard);
 
 /* Each applies one type, and fails the reader if the record makes no sense. */
 void wn_apply_namespace(wn_shard *, wn_reader *);
+void wn_apply_tenant(wn_shard *, wn_reader *);
+void wn_apply_tenant_deleted(wn_shard *, wn_reader *);
+void wn_apply_namespace_deleted(wn_shard *, wn_reader *);
+void wn_apply_terminated(wn_shard *, wn_reader *);
+void wn_apply_compacted(wn_shard *, wn_reader *);
+void wn_apply_schemas_deleted(wn_shard *, wn_reader *);
 void wn_apply_partitions(wn_shard *, wn_reader *);
 void wn_apply_schema(wn_shard *, wn_reader *);
 void wn_apply_family_deleted(wn_shard *, wn_reader *);
@@ -119,7 +132,12 @@ void wn_subscription_discard(wn_subscription *subscription, const wn_set *offset
 /* Free durable state without a record: for applying a deletion, and for closing the shard. */
 void wn_subscription_free(wn_subscription *subscription);
 void wn_sequence_free(wn_topic *topic, wn_sequence *sequence);
+void wn_namespaces_free(wn_shard *shard); /* After their topics. */
 void wn_catalog_free(wn_shard *shard);
+
+/* Part of making and of freeing a topic. The first gives it its settings. */
+void wn_enter_namespace(wn_topic *topic);
+void wn_leave_namespace(wn_topic *topic);
 
 void wn_sequence_note(wn_topic *topic, wn_bytes producer, uint64_t sequence, uint64_t stored_ms);
 

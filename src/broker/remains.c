@@ -12,7 +12,7 @@ typedef struct {
 #define COUNTS "Those messages may be tried more often, or sooner."
 
 static const description descriptions[] = {
-    [WN_RECORD_NAMESPACE] = {WN_OF_NAME, "the deduplication setting", "Set it again."},
+    [WN_RECORD_NAMESPACE] = {WN_OF_NAME, "the making or the policies", "Make it and set them again."},
     [WN_RECORD_PARTITIONS] = {WN_OF_NAME, "the number of partitions",
                               "The partitions stay, as topics of their own."},
     [WN_RECORD_SCHEMA] = {WN_OF_NAME, "a schema", "Its later schemas each move down a version."},
@@ -41,6 +41,16 @@ static const description descriptions[] = {
     [WN_RECORD_EXPIRED] = {WN_OF_TOPIC, "an expiry of messages", EXPIRY},
     [WN_RECORD_TRAITS] = {WN_OF_TOPIC, "priorities and expiry times", TRAITS},
     [WN_RECORD_FAILED] = {WN_OF_SUBSCRIPTION, "failed deliveries", COUNTS},
+    [WN_RECORD_TENANT] = {WN_OF_NAME, "the making or the description", "Make it or update it again."},
+    [WN_RECORD_TENANT_DELETED] = {WN_OF_NAME, "the deletion", "It comes back, empty."},
+    [WN_RECORD_NAMESPACE_DELETED] = {WN_OF_NAME, "the deletion", "It comes back, with its policies."},
+    [WN_RECORD_TERMINATED] = {WN_OF_TOPIC, "the termination",
+                              "It takes messages until it is terminated again."},
+    [WN_RECORD_COMPACTED] = {WN_OF_TOPIC, "a compaction",
+                             "Compact it again, before retention drops the latest message of a key."},
+    [WN_RECORD_SCHEMAS_DELETED] =
+        {WN_OF_NAME, "the deletion of the schemas",
+         "They come back, or later ones have lower versions than their messages name."},
     [WN_RECORD_SHARD_STATE] = {WN_OF_SHARD, "the counters of ids", "Nothing is lost."},
     [WN_RECORD_TOPIC_STATE] = {WN_OF_TOPIC, "the list of stored messages", "It is made again from the disk."},
     [WN_RECORD_SUBSCRIPTION_STATE] = {WN_OF_SUBSCRIPTION, "the backlog",

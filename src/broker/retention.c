@@ -1,9 +1,13 @@
 #include "broker/retention.h"
 
+#include "broker/catalog.h"
 #include "broker/columns.h"
+#include "broker/compaction.h"
 #include "broker/footprint.h"
+#include "broker/publish.h"
 #include "broker/records.h"
 
+enum { COMPACTION_RETRY_MS = 60000 };
 enum { SWEEP_EVERY_MS = 1000, SWEEP_BUDGET = 8192, SWEEP_SHARE_OF_TIME = 20 };
 
 static uint64_t comfortable_free_space(const wn_shard *shard)
@@ -155,6 +159,23 @@ static uint64_t expire(wn_topic *topic, uint64_t wall_ms)
     return wall_ms;
 }
 
+/* Has sends refused while the backlog is older than its quota. Returns when to look again. */
+static uint64_t check_backlog_age(wn_topic *topic, uint64_t wall_ms)
+{
+    uint64_t age_ms = wn_policy_of(topic, WN_POLICY_BACKLOG_AGE, WN_UNLIMITED);
+    if (age_ms == WN_UNLIMITED)
+        return WN_NEVER;
+    uint64_t first = first_expirable(topic);
+    wn_stored_entry oldest = {.stored_ms = WN_NEVER};
+    topic->expiring.wake = go_on_expiring;
+    if (first != WN_NO_OFFSET && wn_stream_read(topic->stream, first, &topic->expiring, &oldest) != WN_OK)
+        return wall_ms;
+    uint64_t due_ms = after(oldest.stored_ms, age_ms);
+    topic->is_backlog_too_old = due_ms <= wall_ms;
+    wn_update_gate(topic);
+    return topic->is_backlog_too_old ? WN_NEVER : due_ms;
+}
+
 /* At once, since a busy cache would not keep the page until the next sweep. */
 static void go_on_expiring(wn_waiter *waiter)
 {
@@ -163,7 +184,10 @@ static void go_on_expiring(wn_waiter *waiter)
     if (shard->is_stopping)
         return;
     wn_record_acks(shard);
-    expire(topic, shard->env->wall_ms(shard->env));
+    uint64_t wall_ms = shard->env->wall_ms(shard->env);
+    if (topic->settings.ttl != WN_UNLIMITED)
+        expire(topic, wall_ms);
+    check_backlog_age(topic, wall_ms);
 }
 
 /* Drops the oldest spare pages until at most `size` bytes are spare. Returns when the oldest one left was
@@ -187,6 +211,52 @@ static uint64_t fit_spare(wn_topic *topic, uint64_t size)
     return oldest_ms;
 }
 
+/* When the first page with a message from `offset` on is past retention.time. */
+static uint64_t retention_end_from(const wn_topic *topic, uint64_t offset)
+{
+    for (size_t i = 0, count = wn_stream_page_count(topic->stream); i < count; i++) {
+        wn_page_summary page = wn_stream_page(topic->stream, i);
+        if (page.offsets.to > offset)
+            return after(page.newest_ms, topic->settings.retention_time);
+    }
+    return WN_NEVER;
+}
+
+/* What came since a compaction is kept for the next, so that starts when retention would drop any of it. To
+ * pay for reading the latest messages again, there must be half as many new ones. Returns when to look again.
+ */
+static uint64_t compact_if_due(wn_topic *topic, uint64_t wall_ms)
+{
+    const wn_compaction *last = topic->compaction;
+    wn_set since = {.range = {wn_compaction_horizon(topic), WN_NO_OFFSET}};
+    uint64_t count = wn_set_count_within(wn_stream_offsets(topic->stream), since.range);
+    if (count == 0 || (last && last->running))
+        return WN_NEVER;
+    if (last && last->failed_ms > 0 && after(last->failed_ms, COMPACTION_RETRY_MS) > wall_ms)
+        return after(last->failed_ms, COMPACTION_RETRY_MS);
+    uint64_t bytes = bytes_of(topic, &since);
+    uint64_t due_ms = WN_NEVER;
+    if (!last || 2 * count >= wn_set_count(&last->latest))
+        due_ms = bytes > topic->settings.retention_size || wn_disk_is_short(topic->shard)
+                     ? wall_ms
+                     : retention_end_from(topic, since.range.from);
+    if (due_ms > wall_ms && bytes <= wn_policy_of(topic, WN_POLICY_COMPACTION_THRESHOLD, WN_UNLIMITED))
+        return due_ms;
+    wn_compaction_start(topic);
+    return WN_NEVER;
+}
+
+static void keep_for_compaction(wn_topic *topic, uint64_t wall_ms)
+{
+    wn_set_remove(&topic->spare, (wn_range){wn_compaction_horizon(topic), WN_NO_OFFSET});
+    if (topic->compaction)
+        wn_set_remove_all(&topic->spare, &topic->compaction->latest);
+    if (topic->has_batches)
+        keep_whole_entries(topic, &topic->spare);
+    uint64_t due_ms = compact_if_due(topic, wall_ms);
+    topic->expiry_ms = WN_MIN(topic->expiry_ms, due_ms);
+}
+
 static void sweep_topic(wn_topic *topic, uint64_t wall_ms)
 {
     wn_shard *shard = topic->shard;
@@ -194,7 +264,13 @@ static void sweep_topic(wn_topic *topic, uint64_t wall_ms)
     if (topic->stream) {
         if (topic->settings.ttl != WN_UNLIMITED)
             topic->expiry_ms = expire(topic, wall_ms);
+        uint64_t too_old_ms = check_backlog_age(topic, wall_ms);
+        topic->expiry_ms = WN_MIN(topic->expiry_ms, too_old_ms);
+        if (topic->is_terminated)
+            wn_announce_end(topic);
         find_spare(topic, !wn_disk_is_short(shard), &topic->spare);
+        if (wn_is_compacted(topic))
+            keep_for_compaction(topic, wall_ms);
         if (wn_set_next(&topic->spare, topic->visible_end) != WN_NO_OFFSET) {
             wn_set_remove(&topic->spare, (wn_range){topic->visible_end, WN_NO_OFFSET});
             topic->expiry_ms = wall_ms;
@@ -234,7 +310,8 @@ static int compare_age(const void *left, const void *right)
 /* A topic with a retention.size of its own is not counted in the broker's. */
 static bool shares_retention(const wn_topic *topic)
 {
-    return topic->settings.retention_size == topic->shard->settings->topic.retention_size;
+    return topic->settings.retention_size == topic->shard->settings->topic.retention_size &&
+           !(topic->space && topic->space->policies.is_set[WN_POLICY_RETENTION_SIZE]);
 }
 
 static spare_page *list_spare_pages(wn_shard *shard, bool of_every_topic, size_t *count, uint64_t *bytes)

@@ -1,6 +1,7 @@
 /* retention.h: decides which messages go. A sweep looks at the topics that changed or have something due:
  * it expires messages past their time to live, and drops what no subscription needs once it is past
- * retention.time or retention.size, or the disk is short. What a subscription needs is never dropped. */
+ * retention.time or retention.size, or the disk is short. What a subscription needs is never dropped,
+ * nor is what a compaction keeps. */
 #ifndef WN_BROKER_RETENTION_H
 #define WN_BROKER_RETENTION_H
 

@@ -248,6 +248,17 @@ wn_status wn_shard_health(const wn_shard *shard, wn_error *error)
     return WN_OK;
 }
 
+void wn_shard_set_pulsar_address(wn_shard *shard, const char *address)
+{
+    free(shard->pulsar_address);
+    shard->pulsar_address = wn_strdup(address);
+}
+
+const char *wn_shard_pulsar_address(const wn_shard *shard)
+{
+    return shard->pulsar_address;
+}
+
 wn_env *wn_shard_env(const wn_shard *shard)
 {
     return shard->env;
@@ -288,5 +299,6 @@ void wn_shard_free(wn_shard *shard)
     wn_buffer_free(&shard->converted);
     free(shard->matches.owners);
     free(shard->departed);
+    free(shard->pulsar_address);
     free(shard);
 }

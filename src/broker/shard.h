@@ -44,6 +44,10 @@ wn_status wn_shard_health(const wn_shard *shard, wn_error *error);
 /* What counts against limits.state. */
 uint64_t wn_state_bytes(const wn_shard *shard);
 
+/* HOST:PORT that Pulsar clients are served on, for lookups that come by HTTP; NULL until it is set. */
+void wn_shard_set_pulsar_address(wn_shard *shard, const char *address);
+const char *wn_shard_pulsar_address(const wn_shard *shard);
+
 wn_env *wn_shard_env(const wn_shard *shard);
 const wn_settings *wn_shard_settings(const wn_shard *shard);
 

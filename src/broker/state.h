@@ -6,6 +6,7 @@
 #include "base/idmap.h"
 #include "base/table.h"
 #include "base/tally.h"
+#include "broker/namespaces.h"
 #include "broker/producer.h"
 #include "broker/subscriber.h"
 #include "match/index.h"
@@ -25,13 +26,26 @@ typedef struct {
     uint32_t partitions;
     wn_buffer *schemas;
     size_t schema_count, schema_capacity;
+    uint64_t first_schema; /* The version of the first of those. */
 } wn_family;
 
 /* All durable. */
 typedef struct {
     UT_hash_handle hh;
     char *name;
-    wn_policy deduplication;
+    bool is_made;
+    wn_buffer description;
+    size_t namespace_count;
+} wn_tenant;
+
+/* All durable. */
+typedef struct {
+    UT_hash_handle hh;
+    char *name;
+    bool is_made;
+    wn_policies policies;
+    wn_tenant *tenant;
+    wn_link topics;
 } wn_namespace;
 
 /* The last sequence id stored under one producer name. All durable. */
@@ -90,10 +104,12 @@ struct wn_shard {
     const wn_factory *factory;
     wn_plugin plugin;
     uint64_t seed;
+    char *pulsar_address;
 
     /* Durable. */
     wn_topic *topics;
     wn_family *families;
+    wn_tenant *tenants;
     wn_namespace *namespaces;
     wn_idmap topics_by_id, subscriptions_by_id;
     uint64_t next_topic_id, next_subscription_id;
@@ -153,7 +169,7 @@ struct wn_shard {
 struct wn_topic {
     UT_hash_handle hh;
     wn_shard *shard;
-    wn_topic_settings settings;
+    wn_topic_settings settings; /* With its namespace's policies. */
 
     /* Durable. */
     uint64_t id;
@@ -163,7 +179,10 @@ struct wn_topic {
     wn_stream *stream; /* NULL if it is neither persistent nor temporary. */
     bool is_temporary; /* Then none of its records is logged. */
     uint64_t next_offset, producer_epoch;
-    bool has_batches;
+    bool has_batches, is_terminated;
+    wn_namespace *space; /* NULL if it is temporary. */
+    wn_link in_namespace;
+    struct wn_compaction *compaction; /* NULL until one is started. */
     wn_subscription *subscriptions;
     wn_subscription *queue; /* The one of them that is the JMS queue, or NULL. */
     wn_sequence *sequences;
@@ -191,7 +210,8 @@ struct wn_topic {
     uint64_t spare_bytes, state_bytes, expiry_ms;
     wn_waiter expiring;     /* For the page in which the time to live runs out. */
     uint64_t backlog_bound; /* No less than the bytes that subscriptions need. */
-    bool is_backlog_exact;
+    uint64_t backlog_gate;  /* While the bound is below this, nothing about the topic refuses a send. */
+    bool is_backlog_exact, is_backlog_too_old;
 
     uint64_t messages_in, bytes_in, messages_out, bytes_out, parsed, evaluated;
 };
@@ -351,7 +371,9 @@ struct wn_subscriber {
     size_t key_range_count;
     wn_encoding encoding;
     bool wants_singles, acks_on_send, was_blocked, knows_its_activity, has_passed_over;
+    bool reads_compacted;
     uint8_t pauses;
+    struct wn_superseded *skipped; /* The compaction that it reads by, or NULL. */
 
     /* For plugins. */
     wn_selector *stated; /* The selector that it came with, at either level. */
@@ -394,6 +416,11 @@ wn_shard *wn_shard_new(wn_env *, const wn_settings *, const wn_factory *); /* It
 static inline wn_subscriber *wn_subscriber_of(const wn_consumer *view)
 {
     return WN_CONTAINER(view, wn_subscriber, view);
+}
+
+static inline uint64_t wn_policy_of(const wn_topic *topic, wn_policy policy, uint64_t otherwise)
+{
+    return topic->space ? wn_policies_get(&topic->space->policies, policy, otherwise) : otherwise;
 }
 
 static inline bool wn_is_shared_type(uint32_t type)

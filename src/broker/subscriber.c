@@ -1,6 +1,7 @@
 #include "broker/subscriber.h"
 
 #include "broker/catalog.h"
+#include "broker/compaction.h"
 #include "broker/flight.h"
 #include "broker/ranks.h"
 #include "broker/records.h"
@@ -140,6 +141,7 @@ static wn_subscriber *new_subscriber(wn_shard *shard, const wn_role *role, const
     subscriber->owner = request->owner;
     subscriber->brought = wn_selector_ref(applying->brought);
     subscriber->wants_singles = request->wants_singles;
+    subscriber->reads_compacted = request->reads_compacted;
     subscriber->encoding = request->jms ? WN_AMQP : WN_PULSAR;
     subscriber->acks_on_send = request->jms && request->jms->acks_on_send;
     wn_list_init(&subscriber->groups);
@@ -167,6 +169,7 @@ static void free_subscriber(wn_subscriber *subscriber)
     wn_set_clear(&subscriber->doubtful);
     wn_set_clear(&subscriber->late);
     wn_selector_free(subscriber->brought);
+    wn_superseded_release(subscriber->skipped);
     free(subscriber->chunked_ids);
     wn_idmap_free(&subscriber->half_sent);
     free(subscriber->key_ranges);
@@ -329,6 +332,17 @@ wn_status wn_subscriber_unsubscribe(wn_subscriber *subscriber, bool force, wn_er
     return WN_OK;
 }
 
+void wn_subscription_move(wn_subscription *subscription, wn_start start)
+{
+    wn_shard *shard = subscription->topic->shard;
+    wn_close_subscribers(subscription);
+    wn_subscription_seek(subscription, start);
+    if (!subscription->is_durable) {
+        subscription->linger_until_ms = shard->env->monotonic_ms(shard->env) + LINGER_MS;
+        wn_list_append(&shard->lingering, &subscription->lingering);
+    }
+}
+
 wn_status wn_subscriber_seek(wn_subscriber *subscriber, wn_position position, wn_waiter *waiter,
                              wn_error *error)
 {
@@ -344,11 +358,6 @@ wn_status wn_subscriber_seek(wn_subscriber *subscriber, wn_position position, wn
     wn_status status = wn_position_resolve(topic, position, waiter, &start);
     if (status != WN_OK)
         return status;
-    wn_close_subscribers(subscription);
-    wn_subscription_seek(subscription, start);
-    if (!subscription->is_durable) {
-        subscription->linger_until_ms = topic->shard->env->monotonic_ms(topic->shard->env) + LINGER_MS;
-        wn_list_append(&topic->shard->lingering, &subscription->lingering);
-    }
+    wn_subscription_move(subscription, start);
     return WN_OK;
 }

@@ -32,6 +32,7 @@ typedef struct {
     bool (*deliver)(void *owner, const wn_delivery *);
     void (*activity_changed)(void *owner, bool is_active); /* On Failover. */
     void (*closed)(void *owner);                           /* The broker is about to free it. */
+    void (*reached_end)(void *owner); /* Of a terminated topic. It may come again, and may be NULL. */
 } wn_subscriber_port;
 
 /* What happens to a message that the consumer's own selector misses. */
@@ -56,9 +57,10 @@ typedef struct {
     uint32_t type, priority;
     bool is_durable, may_create_topic;
     bool is_reader; /* It changes nothing: it has no limit on what it leaves unacknowledged, and no expiry. */
-    bool wants_singles; /* Never send it a readable batch whole. */
-    wn_position start;  /* Of a new subscription. */
-    wn_bytes selector;  /* Blank for none. */
+    bool wants_singles;   /* Never send it a readable batch whole. */
+    bool reads_compacted; /* On Exclusive and Failover. */
+    wn_position start;    /* Of a new subscription. */
+    wn_bytes selector;    /* Blank for none. */
     wn_miss miss;
     wn_properties subscription_properties;
     wn_bytes metadata;              /* For plugins: see wn_metadata_add(). */

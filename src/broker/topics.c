@@ -67,8 +67,11 @@ wn_status wn_check_state_room(const wn_shard *shard, size_t extra, wn_error *err
                    shard->settings->limits_state);
 }
 
-static wn_status check_topic_room(const wn_shard *shard, size_t count, wn_error *error)
+static wn_status check_new_topics(const wn_shard *shard, const wn_topic_name *name, size_t count,
+                                  wn_error *error)
 {
+    if (!name->is_temporary && wn_check_namespace_use(shard, wn_topic_name_space(name), error) != WN_OK)
+        return WN_NOT_FOUND;
     if (shard->topics_by_id.count + count > shard->settings->limits_topics)
         return wn_fail(error, WN_LIMIT, "there would be more topics than limits.topics (%" PRIu64 ")",
                        shard->settings->limits_topics);
@@ -86,7 +89,7 @@ static wn_topic *add_topic(wn_shard *shard, const wn_topic_name *name)
 
 wn_status wn_topic_add(wn_shard *shard, const wn_topic_name *name, wn_topic **topic, wn_error *error)
 {
-    wn_status status = check_topic_room(shard, 1, error);
+    wn_status status = check_new_topics(shard, name, 1, error);
     if (status == WN_OK)
         *topic = add_topic(shard, name);
     return status;
@@ -202,7 +205,7 @@ static wn_status add_partitions(wn_shard *shard, const wn_topic_name *name, uint
                                 wn_error *error)
 {
     const wn_topic *model = from > 0 ? wn_member(shard, name, 0) : NULL;
-    wn_status status = check_topic_room(shard, to - from, error);
+    wn_status status = check_new_topics(shard, name, to - from, error);
     if (status == WN_OK && model)
         status =
             wn_check_subscription_room(shard, (size_t)HASH_COUNT(model->subscriptions) * (to - from), error);
@@ -274,10 +277,9 @@ wn_status wn_partitions_delete(wn_shard *shard, const wn_role *role, const wn_to
 
 static bool is_listed(const char *full_name, const wn_role *role, wn_bytes space, unsigned kinds)
 {
-    const char *path = strstr(full_name, "://") + strlen("://");
     unsigned kind = full_name[0] == 'p' ? WN_LIST_PERSISTENT : WN_LIST_NON_PERSISTENT;
     wn_error ignored;
-    return (kinds & kind) && wn_bytes_starts_with(wn_bytes_of(path), space) && path[space.len] == '/' &&
+    return (kinds & kind) && wn_is_in_namespace(full_name, space) &&
            wn_role_check(role, ANY_RIGHT, full_name, &ignored) == WN_OK;
 }
 
@@ -285,6 +287,8 @@ wn_status wn_topics_list(wn_shard *shard, const wn_role *role, wn_bytes space, u
                          wn_name_visitor visit, void *context, wn_error *error)
 {
     wn_status status = wn_namespace_check(space, error);
+    if (status == WN_OK)
+        status = wn_check_namespace_use(shard, space, error);
     if (status != WN_OK)
         return status;
     if (kinds & WN_LIST_PARTITIONED) {

@@ -1,5 +1,4 @@
-/* topics.h: making, finding and deleting topics, and what is kept about them by name:
- * partition counts, schemas and their namespace's policy. */
+/* topics.h: making, finding and deleting topics and their partitions. */
 #ifndef WN_BROKER_TOPICS_H
 #define WN_BROKER_TOPICS_H
 
@@ -28,21 +27,5 @@ enum { WN_LIST_PERSISTENT = 1, WN_LIST_NON_PERSISTENT = 2, WN_LIST_PARTITIONED =
 /* Visits full names, oldest first. They stay valid until the next call that changes anything. */
 wn_status wn_topics_list(wn_shard *, const wn_role *, wn_bytes space, unsigned kinds, wn_name_visitor,
                          void *context, wn_error *);
-
-/* Schemas are opaque, are shared by a topic's partitions, and are numbered from 0. Adding one that is
- * already there gives its old version. */
-#define WN_LATEST_SCHEMA UINT64_MAX
-
-wn_status wn_schema_add(wn_shard *, const wn_role *, const wn_topic_name *, wn_bytes schema,
-                        uint64_t *version, wn_error *);
-wn_status wn_schema_get(wn_shard *, const wn_role *, const wn_topic_name *, uint64_t *version,
-                        wn_bytes *schema, wn_error *);
-
-/* Whether a namespace's topics drop duplicates. Unset, each topic's settings decide. The numbers are stored.
- */
-typedef enum { WN_POLICY_UNSET, WN_POLICY_OFF, WN_POLICY_ON } wn_policy;
-
-wn_status wn_deduplication_get(wn_shard *, const wn_role *, wn_bytes space, wn_policy *, wn_error *);
-wn_status wn_deduplication_set(wn_shard *, const wn_role *, wn_bytes space, wn_policy, wn_error *);
 
 #endif

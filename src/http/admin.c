@@ -1,3 +1,4 @@
+/* admin.c: the routes that make, list and delete topics, partitions and subscriptions. */
 #include "http/admin.h"
 
 #include "http/json.h"
@@ -9,6 +10,13 @@ wn_status wn_http_get_health(wn_http_call *call)
     if (status == WN_OK)
         call->reply = json_pack("{s:s}", "status", "ok");
     return status;
+}
+
+wn_status wn_http_get_broker_health(wn_http_call *call)
+{
+    call->content_type = "text/plain";
+    wn_write_bytes(&call->content, WN_LITERAL("ok"));
+    return wn_shard_health(call->shard, &call->error);
 }
 
 static void note_name(void *names, const char *name)
@@ -31,25 +39,50 @@ static wn_status reply_names(wn_http_call *call, wn_status status, json_t *names
 static wn_status list_topics(wn_http_call *call, unsigned kinds)
 {
     json_t *names = json_object();
-    kinds |= call->topic.is_persistent ? WN_LIST_PERSISTENT : WN_LIST_NON_PERSISTENT;
     return reply_names(
         call, wn_topics_list(call->shard, call->role, call->space, kinds, note_name, names, &call->error),
         names);
 }
 
+static unsigned domain_of(const wn_http_call *call)
+{
+    return call->topic.is_persistent ? WN_LIST_PERSISTENT : WN_LIST_NON_PERSISTENT;
+}
+
 wn_status wn_http_get_topics(wn_http_call *call)
 {
-    return list_topics(call, 0);
+    return list_topics(call, domain_of(call));
 }
 
 wn_status wn_http_get_partitioned_topics(wn_http_call *call)
 {
-    return list_topics(call, WN_LIST_PARTITIONED);
+    return list_topics(call, domain_of(call) | WN_LIST_PARTITIONED);
+}
+
+wn_status wn_http_get_namespace_topics(wn_http_call *call)
+{
+    if (wn_http_parameter_is(call, "mode", "ALL"))
+        return list_topics(call, WN_LIST_PERSISTENT | WN_LIST_NON_PERSISTENT);
+    return list_topics(call, wn_http_parameter_is(call, "mode", "NON_PERSISTENT") ? WN_LIST_NON_PERSISTENT
+                                                                                  : WN_LIST_PERSISTENT);
+}
+
+static wn_status refuse_topic_properties(wn_http_call *call, const json_t *properties)
+{
+    if (json_object_size(properties) == 0)
+        return WN_OK;
+    call->status_code = 501;
+    return wn_fail(&call->error, WN_UNSUPPORTED, "the properties of a topic are not implemented");
 }
 
 wn_status wn_http_put_topic(wn_http_call *call)
 {
-    return wn_topic_create(call->shard, call->role, &call->topic, &call->error);
+    json_t *body = NULL;
+    wn_status status = wn_http_read_body(call, &body);
+    if (status == WN_OK)
+        status = refuse_topic_properties(call, body);
+    json_decref(body);
+    return status == WN_OK ? wn_topic_create(call->shard, call->role, &call->topic, &call->error) : status;
 }
 
 wn_status wn_http_delete_topic(wn_http_call *call)
@@ -62,7 +95,8 @@ wn_status wn_http_get_partitions(wn_http_call *call)
     uint32_t count = 0;
     wn_status status = wn_partitions_count(call->shard, call->role, &call->topic, &count, &call->error);
     call->reply = json_pack("{s:I}", "partitions", (json_int_t)count);
-    return status;
+    /* So a client asks about a topic that it is about to use. */
+    return status == WN_NOT_FOUND && wn_http_flag(call, "checkAllowAutoCreation") ? WN_OK : status;
 }
 
 /* The body is a bare number, or as newer clients send it, an object with one. */
@@ -71,6 +105,8 @@ static wn_status read_partition_count(wn_http_call *call, uint32_t *count)
     json_t *body = NULL;
     wn_status status = wn_http_read_body(call, &body);
     json_int_t number = json_integer_value(json_is_object(body) ? json_object_get(body, "partitions") : body);
+    if (status == WN_OK)
+        status = refuse_topic_properties(call, json_object_get(body, "properties"));
     json_decref(body);
     if (status == WN_OK && (number < 1 || number > INT32_MAX))
         return wn_fail(&call->error, WN_INVALID, "the body must be the number of partitions, from 1 up");
@@ -127,13 +163,7 @@ static wn_status read_start(wn_http_call *call, json_t *body, wn_position *start
                            "the body has '%.200s'; " WN_SELECTOR_PROPERTY
                            " and the like belong inside \"properties\"",
                            name);
-    if (!ledger && !entry)
-        return WN_OK;
-    if (!json_is_integer(ledger) || !json_is_integer(entry))
-        return wn_fail(&call->error, WN_INVALID,
-                       "ledgerId and entryId must both be integers; -1 and -1 is the earliest");
-    *start = wn_position_of_id(json_integer_value(ledger), json_integer_value(entry));
-    return WN_OK;
+    return ledger || entry ? wn_http_read_position(call, body, start) : WN_OK;
 }
 
 wn_status wn_http_put_subscription(wn_http_call *call)
@@ -185,30 +215,4 @@ wn_status wn_http_put_properties(wn_http_call *call)
     free((void *)properties.items);
     json_decref(body);
     return status;
-}
-
-wn_status wn_http_get_deduplication(wn_http_call *call)
-{
-    wn_policy policy = WN_POLICY_UNSET;
-    wn_status status = wn_deduplication_get(call->shard, call->role, call->space, &policy, &call->error);
-    call->reply = policy == WN_POLICY_UNSET ? NULL : json_boolean(policy == WN_POLICY_ON);
-    return status;
-}
-
-wn_status wn_http_post_deduplication(wn_http_call *call)
-{
-    json_t *body = NULL;
-    wn_status status = wn_http_read_body(call, &body);
-    if (status == WN_OK && !json_is_boolean(body))
-        status = wn_fail(&call->error, WN_INVALID, "the body must be true or false");
-    if (status == WN_OK)
-        status = wn_deduplication_set(call->shard, call->role, call->space,
-                                      json_is_true(body) ? WN_POLICY_ON : WN_POLICY_OFF, &call->error);
-    json_decref(body);
-    return status;
-}
-
-wn_status wn_http_delete_deduplication(wn_http_call *call)
-{
-    return wn_deduplication_set(call->shard, call->role, call->space, WN_POLICY_UNSET, &call->error);
 }

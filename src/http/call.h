@@ -19,6 +19,7 @@ typedef struct {
     wn_waiter *reader; /* The same waiter, but never NULL: for what has no answer until the disk is read. */
 
     /* Taken from the path, by the routes that have them. */
+    const char *pattern;
     wn_bytes tenant, space, subscription;
     wn_topic_name topic;
     wn_bytes arguments[WN_HTTP_ARGUMENTS_MAX];

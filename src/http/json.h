@@ -9,6 +9,7 @@
 /* Bytes that are not UTF-8 become U+FFFD. */
 json_t *wn_json_text(wn_bytes text);
 
+void wn_json_put_property(json_t *object, wn_property property);
 json_t *wn_json_properties(wn_properties properties);
 
 #endif

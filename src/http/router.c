@@ -7,14 +7,15 @@
 enum { SEGMENTS_MAX = 12 };
 
 typedef struct {
-    wn_bytes segments[SEGMENTS_MAX];
+    wn_bytes segments[SEGMENTS_MAX], raw[SEGMENTS_MAX];
     size_t count; /* Past SEGMENTS_MAX if there were too many to keep. */
-    wn_buffer decoded, space;
+    wn_buffer decoded, space, topic, subscription;
 } split_path;
 
 /* Those that a pattern lacks have no `data`. */
 typedef struct {
     wn_bytes domain, tenant, space, topic, subscription;
+    wn_bytes raw_topic;
     wn_bytes arguments[WN_HTTP_ARGUMENTS_MAX];
     size_t argument_count;
 } path_names;
@@ -28,8 +29,10 @@ static bool split(wn_bytes text, split_path *path)
         size_t start = path->decoded.len;
         if (!wn_http_decode(wn_text_before(rest, end), false, &path->decoded))
             return false;
-        if (path->count < SEGMENTS_MAX)
+        if (path->count < SEGMENTS_MAX) {
+            path->raw[path->count] = wn_text_before(rest, end);
             path->segments[path->count] = (wn_bytes){path->decoded.data + start, path->decoded.len - start};
+        }
         rest = wn_text_from(rest, end + 1);
     }
     return true;
@@ -65,6 +68,8 @@ static bool fits(const char *pattern, const split_path *path, path_names *names)
         rest = wn_text_from(rest, wanted.len + 1);
         if (index >= WN_MIN(path->count, SEGMENTS_MAX) || !take_segment(wanted, path->segments[index], names))
             return false;
+        if (wn_bytes_is(wanted, "{topic}"))
+            names->raw_topic = path->raw[index];
     }
     return index == path->count;
 }
@@ -95,6 +100,32 @@ static wn_status take_names(wn_http_call *call, const path_names *names, wn_buff
     return status;
 }
 
+static bool has_subscription(wn_http_call *call, wn_bytes name)
+{
+    wn_properties unused;
+    wn_error ignored;
+    return wn_subscription_get_properties(call->shard, call->role, &call->topic, name, &unused, &ignored) ==
+           WN_OK;
+}
+
+/* Pulsar's clients write a space in a topic's name as a plus sign, and encode a subscription's name twice.
+ * One that is encoded once still finds a subscription that exists. */
+static wn_status take_pulsar_names(wn_http_call *call, path_names *names, split_path *path)
+{
+    if (names->topic.len > 0 && wn_http_decode(names->raw_topic, true, &path->topic))
+        names->topic = wn_buffer_bytes(&path->topic);
+    wn_status status = take_names(call, names, &path->space);
+    if (status != WN_OK || call->subscription.len == 0 ||
+        !wn_http_decode(call->subscription, true, &path->subscription))
+        return status;
+    wn_bytes twice = wn_buffer_bytes(&path->subscription);
+    bool is_creation =
+        strcmp(call->method, "PUT") == 0 && strcmp(strrchr(call->pattern, '/'), "/{subscription}") == 0;
+    if (is_creation || has_subscription(call, twice) || !has_subscription(call, call->subscription))
+        call->subscription = twice;
+    return WN_OK;
+}
+
 static wn_status check_rights(wn_http_call *call, unsigned rights)
 {
     char resource[WN_NAME_MAX + 1] = "the broker";
@@ -109,6 +140,8 @@ static wn_status check_rights(wn_http_call *call, unsigned rights)
 static wn_status dispatch(wn_http_call *call, split_path *path)
 {
     bool is_known = false;
+    bool is_pulsars = path->count > 0 &&
+                      (wn_bytes_is(path->segments[0], "admin") || wn_bytes_is(path->segments[0], "lookup"));
     for (size_t i = 0; i < wn_http_route_count; i++) {
         const wn_http_route_row *route = &wn_http_routes[i];
         path_names names;
@@ -117,7 +150,9 @@ static wn_status dispatch(wn_http_call *call, split_path *path)
         is_known = true;
         if (strcmp(route->method, call->method) != 0)
             continue;
-        wn_status status = take_names(call, &names, &path->space);
+        call->pattern = route->pattern;
+        wn_status status =
+            is_pulsars ? take_pulsar_names(call, &names, path) : take_names(call, &names, &path->space);
         if (status == WN_OK)
             status = check_rights(call, route->rights);
         return status == WN_OK ? route->handle(call) : status;
@@ -125,8 +160,7 @@ static wn_status dispatch(wn_http_call *call, split_path *path)
     if (is_known)
         return wn_fail(&call->error, WN_UNSUPPORTED, "%.*s does not take %s", WN_SHOW(call->path),
                        call->method);
-    if (path->count > 0 &&
-        (wn_bytes_is(path->segments[0], "admin") || wn_bytes_is(path->segments[0], "lookup"))) {
+    if (is_pulsars) {
         call->status_code = 501;
         return wn_fail(&call->error, WN_UNSUPPORTED, "%s %.*s is not implemented", call->method,
                        WN_SHOW(call->path));
@@ -143,5 +177,7 @@ wn_status wn_http_route(wn_http_call *call)
                                      "a %% in the path must be followed by two hexadecimal digits");
     wn_buffer_free(&path.decoded);
     wn_buffer_free(&path.space);
+    wn_buffer_free(&path.topic);
+    wn_buffer_free(&path.subscription);
     return status;
 }

@@ -46,6 +46,27 @@ wn_bytes wn_message_body(const wn_message *message, wn_inflater *inflater, uint6
     return (wn_bytes){room->data, size};
 }
 
+bool wn_message_is_empty(const wn_message *message)
+{
+    const wn_envelope *envelope = message->envelope;
+    if (message->batch)
+        return wn_batch_payload(message->batch, message->index).len == 0;
+    if (envelope->encoding == WN_AMQP) {
+        wn_buffer room = {0};
+        bool is_empty = amqp_body(envelope->payload, &room).len == 0;
+        wn_buffer_free(&room);
+        return is_empty;
+    }
+    /* An encrypted body is never of no bytes. */
+    wn_reader reader = wn_reader_of(envelope->is_encrypted ? envelope->metadata : (wn_bytes){0});
+    for (wn_field field; wn_read_field(&reader, &field);)
+        if (field.tag == WN_VARINT_TAG(WN_META_NULL_VALUE)
+                ? field.value != 0
+                : field.tag == WN_VARINT_TAG(WN_META_INFLATED_SIZE) && field.value == 0)
+            return true;
+    return envelope->inflated_size == 0;
+}
+
 int64_t wn_envelope_schema_version(const wn_envelope *envelope)
 {
     wn_reader reader = wn_reader_of(envelope->encoding == WN_PULSAR ? envelope->metadata : (wn_bytes){0});

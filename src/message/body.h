@@ -10,6 +10,9 @@
 wn_bytes wn_message_body(const wn_message *message, wn_inflater *inflater, uint64_t inflated_max,
                          wn_buffer *room);
 
+/* Whether its body is null or of no bytes. It inflates nothing. */
+bool wn_message_is_empty(const wn_message *message);
+
 /* -1 if it has none. */
 int64_t wn_envelope_schema_version(const wn_envelope *envelope);
 

@@ -197,6 +197,12 @@ wn_bytes wn_message_ordering_key(wn_message *message)
     return found.key;
 }
 
+wn_bytes wn_message_key(wn_message *message)
+{
+    return message->envelope->encoding == WN_AMQP ? wn_message_ordering_key(message)
+                                                  : read_addressing(message).key;
+}
+
 /* May also say so where the name is only part of a key, a text or another name. */
 static bool may_have_traits(wn_bytes metadata)
 {

@@ -61,6 +61,9 @@ typedef struct {
 /* Decodes no property of an AMQP message, nor of a Pulsar one that has no JMS header among them. */
 wn_traits wn_message_traits(wn_message *message, uint64_t stored_ms);
 
+/* The key as it was sent, or the group; `data` is NULL if there is none. */
+wn_bytes wn_message_key(wn_message *message);
+
 /* The ordering key, else the key or the group; `data` is NULL if there is neither. */
 wn_bytes wn_message_ordering_key(wn_message *message);
 

@@ -62,6 +62,9 @@ typedef struct {
 wn_status wn_register_schema(wn_connection *, const wn_topic_name *, const Wn__Pb__Schema *,
                              wn_schema_version *version, wn_error *);
 
+/* Whether a client with that schema, which may be NULL, may attach. */
+wn_status wn_check_schema(wn_connection *, const wn_topic_name *, const Wn__Pb__Schema *, wn_error *);
+
 void wn_drop_producers(wn_connection *connection);
 void wn_drop_consumers(wn_connection *connection);
 void wn_resume_consumers(wn_connection *connection);

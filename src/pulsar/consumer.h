@@ -12,7 +12,7 @@ typedef struct {
     wn_subscriber *attached;
     uint64_t id, topic_id;
     int32_t partition;
-    bool is_unsubscribing;
+    bool is_unsubscribing, knows_the_end;
     bool
         has_epoch; /* The Java client drops messages sent before its last request for redelivery, by epoch. */
     uint64_t epoch;

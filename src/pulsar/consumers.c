@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "broker/schemas.h"
 #include "broker/stats.h"
 #include "pulsar/consumer.h"
 
@@ -47,7 +48,18 @@ static void on_closed(void *owner)
     forget(self);
 }
 
-static const wn_subscriber_port port = {wn_write_delivery, on_activity_changed, on_closed};
+/* The C++ and Go clients drop the connection at this notice. */
+static void on_reached_end(void *owner)
+{
+    wn_pulsar_consumer *self = owner;
+    Wn__Pb__ActiveChange notice = WN__PB__ACTIVE_CHANGE__INIT;
+    notice.consumer = self->id;
+    if (!self->knows_the_end && self->connection->client == WN_OTHER_CLIENT)
+        wn_reply(self->connection, WN_PULSAR_END_OF_TOPIC, &notice);
+    self->knows_the_end = true;
+}
+
+static const wn_subscriber_port port = {wn_write_delivery, on_activity_changed, on_closed, on_reached_end};
 
 /* The caller frees `items`. */
 static wn_properties properties_of(Wn__Pb__Property *const *pairs, size_t count)
@@ -165,6 +177,7 @@ static wn_status attach(wn_pulsar_consumer *self, const Wn__Pb__Subscribe *comma
         .is_durable = command->durable,
         .may_create_topic = command->create_topic,
         .is_reader = !command->durable && command->start,
+        .reads_compacted = command->read_compacted,
         .start = start_of(connection, command),
         .subscription_properties =
             properties_of(command->subscription_properties, command->n_subscription_properties),
@@ -224,6 +237,8 @@ wn_status wn_on_subscribe(wn_connection *connection, const void *command, wn_err
                                  .epoch = request->epoch};
     wn_topic_name topic;
     wn_status status = check_subscribe(connection, request, &topic, error);
+    if (status == WN_OK)
+        status = wn_check_schema(connection, &topic, request->schema, error);
     if (status == WN_OK)
         status = attach(self, request, &topic, error);
     if (status != WN_OK) {

@@ -1,13 +1,14 @@
 /* lookup.c: the commands by which a client finds topics and their schemas. */
 #include <stdio.h>
 
+#include "broker/schemas.h"
 #include "broker/topics.h"
 #include "pulsar/replies.h"
 
 #define COORDINATOR_TOPIC "persistent://pulsar/system/transaction_coordinator_assign"
 
 enum { MODE_NON_PERSISTENT = 1, MODE_ALL = 2 };
-enum { SCHEMA_AUTO_CONSUME = 21 };
+enum { SCHEMA_NONE = 0, SCHEMA_AUTO_CONSUME = 21 };
 
 wn_status wn_on_partitions(wn_connection *connection, const void *command, wn_error *error)
 {
@@ -112,21 +113,38 @@ static int compare_properties(const void *left, const void *right)
     return order ? order : (a.len > b.len) - (a.len < b.len);
 }
 
-wn_status wn_register_schema(wn_connection *connection, const wn_topic_name *topic,
-                             const Wn__Pb__Schema *schema, wn_schema_version *version, wn_error *error)
+/* Gives no bytes for one that says nothing of the messages. The caller frees `data`. */
+static wn_bytes pack_schema(const Wn__Pb__Schema *schema)
 {
-    version->len = 0;
     if (!schema || schema->type < 0 || schema->type == SCHEMA_AUTO_CONSUME)
-        return WN_OK;
+        return (wn_bytes){0};
     /* Some clients send the properties in any order, and that must not make a new version. */
     if (schema->n_properties > 1)
         qsort(schema->properties, schema->n_properties, sizeof *schema->properties, compare_properties);
     uint8_t *packed = wn_malloc(wn__pb__schema__get_packed_size(schema));
-    uint64_t number = 0;
+    return (wn_bytes){packed, wn__pb__schema__pack(schema, packed)};
+}
+
+wn_status wn_check_schema(wn_connection *connection, const wn_topic_name *topic, const Wn__Pb__Schema *schema,
+                          wn_error *error)
+{
+    wn_bytes packed = pack_schema(schema && schema->type != SCHEMA_NONE ? schema : NULL);
     wn_status status =
-        wn_schema_add(connection->shard, connection->role, topic,
-                      (wn_bytes){packed, wn__pb__schema__pack(schema, packed)}, &number, error);
-    free(packed);
+        packed.data ? wn_schema_check(connection->shard, connection->role, topic, packed, error) : WN_OK;
+    free((void *)packed.data);
+    return status;
+}
+
+wn_status wn_register_schema(wn_connection *connection, const wn_topic_name *topic,
+                             const Wn__Pb__Schema *schema, wn_schema_version *version, wn_error *error)
+{
+    version->len = 0;
+    wn_bytes packed = pack_schema(schema);
+    if (!packed.data)
+        return WN_OK;
+    uint64_t number = 0;
+    wn_status status = wn_schema_add(connection->shard, connection->role, topic, packed, &number, error);
+    free((void *)packed.data);
     if (status == WN_OK)
         version->len = (size_t)(wn_put_u64(version->bytes, number) - version->bytes);
     return status;

@@ -57,7 +57,7 @@ static void on_closed(void *owner)
     notice.request = UINT64_MAX;
     if (wn_producer_describe(self->attached).is_waiting)
         wn_reply_error(self->connection, self->request, WN_PULSAR_PRODUCER_FENCED,
-                       "the topic was taken over or deleted while this producer waited for it");
+                       "the topic was taken over, terminated or deleted while this producer waited for it");
     else
         wn_reply(self->connection, WN_PULSAR_CLOSE_PRODUCER, &notice);
     forget(self);
@@ -84,6 +84,8 @@ static wn_status attach(producer *self, const Wn__Pb__Producer *command, wn_erro
                                    .address = connection->channel->peer,
                                    .port = &port,
                                    .owner = self};
+    if (status == WN_OK)
+        status = wn_check_schema(connection, &topic, command->schema, error);
     if (status == WN_OK)
         status = wn_producer_attach(connection->shard, connection->role, &request, &self->attached, error);
     if (status != WN_OK)
@@ -207,7 +209,7 @@ static void refuse_send(producer *self, const send_command *send, wn_status stat
     int32_t code = producer_error_code(status);
     if (status == WN_DAMAGED || (code == WN_PULSAR_NOT_ALLOWED && connection->client != WN_OTHER_CLIENT))
         code = WN_PULSAR_CHECKSUM_ERROR;
-    if (status == WN_FULL)
+    if (status == WN_FULL || status == WN_HELD || status == WN_TERMINATED)
         self->refusal = code;
     else if (connection->client == WN_GO_CLIENT ||
              (status == WN_DAMAGED && wn_producer_describe(self->attached).drops_duplicates))

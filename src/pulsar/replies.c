@@ -75,6 +75,12 @@ int32_t wn_error_code(wn_status status)
         return WN_PULSAR_AUTHORIZATION_ERROR;
     case WN_FENCED:
         return WN_PULSAR_PRODUCER_FENCED;
+    case WN_HELD:
+        return WN_PULSAR_QUOTA_HOLDS;
+    case WN_TERMINATED:
+        return WN_PULSAR_TOPIC_TERMINATED;
+    case WN_INCOMPATIBLE:
+        return WN_PULSAR_INCOMPATIBLE_SCHEMA;
     default:
         return WN_PULSAR_NOT_ALLOWED;
     }

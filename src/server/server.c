@@ -172,6 +172,8 @@ static void announce(server *self)
             continue;
         wn_listener_start(listener, &self->loop, self->sockets, self->shard);
         wn_socket_address(listener->descriptor, false, address);
+        if (listener->protocol == &wn_pulsar_protocol)
+            wn_shard_set_pulsar_address(self->shard, address);
         wn_buffer_printf(&line, " %s://%s", listener->protocol->name, address);
     }
     (void)puts((const char *)line.data);

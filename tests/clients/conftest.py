@@ -32,6 +32,12 @@ def kill(request):
     return request.param
 
 
+@pytest.fixture(params=["kill", "checkpoint"])
+def reopen(request):
+    """Restarts an app's broker, so that its state comes from replayed records, or from a checkpoint."""
+    return lambda app: app.restart(**{request.param: True})
+
+
 @pytest.fixture(params=[None, 4], ids=["unbatched", "batched"])
 def batch(request):
     return request.param

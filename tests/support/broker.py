@@ -23,6 +23,9 @@ class Reply(NamedTuple):
     body: Any  # Decoded if it is JSON, else text.
 
 
+DEFAULT_NAMESPACE = "/admin/v2/namespaces/public/default"
+
+
 def full_name(topic):
     return topic if "://" in topic else f"persistent://public/default/{topic}"
 
@@ -226,6 +229,23 @@ class Broker:
         reply = self.http(method, path, body)
         assert reply.status in (200, 204), f"{method} {path}: {reply}"
         return reply.body
+
+    def refusal(self, method, path, body=None):
+        """The status of a call that must fail with a reason."""
+        reply = self.http(method, path, body)
+        assert reply.status >= 400, reply
+        assert reply.body["reason"]
+        return reply.status
+
+    def compact(self, topic):
+        """Returns how it ended."""
+        path = f"{topic_path(topic)}/compaction"
+        self.admin("PUT", path)
+        wait_until(lambda: self.admin("GET", path)["status"] != "RUNNING", "the compaction")
+        return self.admin("GET", path)["status"]
+
+    def stored(self, topic):
+        return self.admin("GET", f"{topic_path(topic)}/internalStats")["numberOfEntries"]
 
     def create_partitioned_topic(self, topic, partitions):
         self.admin("PUT", f"{topic_path(topic)}/partitions", partitions)

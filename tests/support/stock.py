@@ -151,13 +151,18 @@ class App:
             self.client.close()
         self._handles.clear()
 
-    def restart(self, *, kill=False):
-        """Restarts the broker, and goes on with a new client."""
+    def restart(self, *, kill=False, checkpoint=False):
+        """Restarts the broker, and goes on with a new client. With `checkpoint`, it starts from one alone."""
         if kill:
             # Acks have no receipts here, but the log is in order: this send confirms those that arrived.
             self.publish([message("")], topic="persistent://tests/barriers/before-kill")
         self.close()
-        self.broker.restart(kill=kill)
+        if checkpoint:
+            self.broker.stop()
+            assert self.broker.command("repair", "--new-ids").returncode == 0
+            self.broker.start()
+        else:
+            self.broker.restart(kill=kill)
         self._connect()
 
     def producer(self, topic=TOPIC, *, batch=None, **options):

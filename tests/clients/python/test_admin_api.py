@@ -1,6 +1,7 @@
 """The HTTP routes, and their errors."""
 
 import http.client
+import re
 import socket
 
 import pytest
@@ -15,14 +16,6 @@ TOPICS = "/admin/v2/persistent/public/default"
 DEDUPLICATION = "/admin/v2/namespaces/public/default/deduplication"
 
 
-def refusal(broker, method, path, body=None):
-    """The status of a call that must fail with a reason."""
-    reply = broker.http(method, path, body)
-    assert reply.status >= 400, reply
-    assert reply.body["reason"]
-    return reply.status
-
-
 def test_health_check_answers(broker):
     assert broker.http("GET", "/healthz").status == 200
 
@@ -32,12 +25,12 @@ def test_topic_is_created_listed_and_deleted(broker, domain):
     name = f"{domain}://acme/shop/orders"
     listing = f"/admin/v2/{domain}/acme/shop"
     assert broker.http("PUT", topic_path(name)).status == 204
-    assert refusal(broker, "PUT", topic_path(name)) == 409
+    assert broker.refusal("PUT", topic_path(name)) == 409
     assert broker.admin("GET", listing) == [name]
     assert broker.admin("GET", f"/admin/v2/{domain}/acme/sho") == []
 
     assert broker.http("DELETE", topic_path(name)).status == 204
-    assert refusal(broker, "DELETE", topic_path(name)) == 404
+    assert broker.refusal("DELETE", topic_path(name)) == 404
     assert broker.admin("GET", listing) == []
 
 
@@ -65,7 +58,7 @@ def test_confirmed_changes_survive_an_immediate_kill(broker):
 def test_topic_in_use_is_deleted_only_by_force(app, attach):
     old_id = app.publish(numbered([0]))[0]
     getattr(app, attach)()
-    assert refusal(app.broker, "DELETE", T) == 412
+    assert app.broker.refusal("DELETE", T) == 412
     assert app.broker.stats(TOPIC)["msgInCounter"] == 1
 
     app.broker.admin("DELETE", f"{T}?force=true")
@@ -77,12 +70,12 @@ def test_topic_in_use_is_deleted_only_by_force(app, attach):
 def test_partitioned_topic_is_created_grown_and_deleted(broker):
     partitions = f"{T}/partitions"
     assert broker.http("PUT", partitions, 2).status == 204
-    assert refusal(broker, "PUT", partitions, 2) == 409
-    assert refusal(broker, "PUT", T) == 409
+    assert broker.refusal("PUT", partitions, 2) == 409
+    assert broker.refusal("PUT", T) == 409
     assert broker.admin("GET", f"{TOPICS}/partitioned") == [full_name(TOPIC)]
 
     assert broker.http("POST", partitions, 3).status == 204
-    assert refusal(broker, "POST", partitions, 2) == 400
+    assert broker.refusal("POST", partitions, 2) == 400
     assert broker.admin("GET", partitions)["partitions"] == 3
 
     assert broker.http("DELETE", partitions).status == 204
@@ -92,12 +85,12 @@ def test_partitioned_topic_is_created_grown_and_deleted(broker):
 def test_plain_topic_has_no_partitions_and_cannot_be_given_any(broker):
     broker.admin("PUT", T)
     assert broker.admin("GET", f"{T}/partitions")["partitions"] == 0
-    assert refusal(broker, "PUT", f"{T}/partitions", 2) == 409
+    assert broker.refusal("PUT", f"{T}/partitions", 2) == 409
 
 
 @pytest.mark.parametrize("body", [b"", b"two", b"0", b"-1", b"1.5", b'"2"', b"{}", b"99999999999999999999"])
 def test_bad_partition_count_is_refused(broker, body):
-    assert refusal(broker, "PUT", f"{T}/partitions", body) == 400
+    assert broker.refusal("PUT", f"{T}/partitions", body) == 400
     assert broker.admin("GET", TOPICS) == []
 
 
@@ -119,14 +112,14 @@ def test_subscription_starts_where_it_is_asked_to(app):
 
 def test_subscription_is_created_once_and_deleted_when_nobody_is_attached(app):
     consumer = app.subscribe()
-    assert refusal(app.broker, "PUT", S) == 409
-    assert refusal(app.broker, "DELETE", S) == 412
+    assert app.broker.refusal("PUT", S) == 409
+    assert app.broker.refusal("DELETE", S) == 412
 
     consumer.close()
     assert app.broker.http("DELETE", S).status == 204
-    assert refusal(app.broker, "DELETE", S) == 404
-    assert refusal(app.broker, "GET", f"{S}/properties") == 404
-    assert refusal(app.broker, "PUT", f"{S}/properties", {}) == 404
+    assert app.broker.refusal("DELETE", S) == 404
+    assert app.broker.refusal("GET", f"{S}/properties") == 404
+    assert app.broker.refusal("PUT", f"{S}/properties", {}) == 404
 
 
 def test_subscription_properties_are_replaced_whole_or_not_at_all(broker):
@@ -135,7 +128,7 @@ def test_subscription_properties_are_replaced_whole_or_not_at_all(broker):
     broker.admin("PUT", f"{S}/properties", properties)
 
     for body in [b"{", b"[]", b"\xff", {"n": 1}, {"note": "new", "jms.selector": "n ="}]:
-        assert refusal(broker, "PUT", f"{S}/properties", body) == 400
+        assert broker.refusal("PUT", f"{S}/properties", body) == 400
     assert broker.admin("GET", f"{S}/properties") == properties
     assert broker.stats(TOPIC, SUBSCRIPTION)["subscriptionProperties"] == properties
 
@@ -145,14 +138,14 @@ def test_subscription_properties_are_replaced_whole_or_not_at_all(broker):
 )
 def test_bad_subscription_body_is_refused(broker, body):
     broker.admin("PUT", T)
-    assert refusal(broker, "PUT", S, body) == 400
+    assert broker.refusal("PUT", S, body) == 400
     assert broker.admin("GET", f"{T}/subscriptions") == []
 
 
 def test_deduplication_is_switched_for_one_namespace(app):
     other = "persistent://public/other/events"
     twice = [message(1, sequence_id=1), message(1, sequence_id=1)]
-    assert refusal(app.broker, "POST", DEDUPLICATION, b"maybe") == 400
+    assert app.broker.refusal("POST", DEDUPLICATION, b"maybe") == 400
     app.broker.admin("POST", DEDUPLICATION, True)
     for topic in (TOPIC, other):
         app.publish(twice, topic=topic)
@@ -201,9 +194,14 @@ def test_wrong_requests_get_a_status_and_a_reason_and_create_nothing(broker):
         ("PUT", f"{TOPICS}/a%00b"): 400,
         ("PUT", f"{TOPICS}/a%ffb"): 400,
         ("PUT", f"{TOPICS}/a%zz"): 400,
-        ("PUT", f"{T}/compaction"): 501,
+        ("PUT", f"{T}/compaction"): 404,
+        ("PUT", f"{T}/unload"): 404,
+        ("POST", f"{T}/terminate"): 404,
+        ("POST", f"{S}/skip_all"): 404,
+        ("GET", f"{T}/internalStats"): 404,
+        ("PUT", f"{T}/offload"): 501,
     }
-    assert {request: refusal(broker, *request, body=2) for request in expected} == expected
+    assert {request: broker.refusal(*request, body=2) for request in expected} == expected
     assert broker.admin("GET", TOPICS) == []
 
 
@@ -232,5 +230,43 @@ def test_malformed_request_is_refused_and_the_broker_goes_on(broker, request_byt
 
 def test_one_partition_cannot_be_deleted_by_itself(broker):
     broker.create_partitioned_topic(TOPIC, 2)
-    assert refusal(broker, "DELETE", f"{T}-partition-1") == 405
+    assert broker.refusal("DELETE", f"{T}-partition-1") == 405
     assert len(broker.admin("GET", TOPICS)) == 2
+
+
+@pytest.mark.parametrize("path", [f"{T}/publishRate", "/admin/v3/functions/public/default", "/lookup/v2/x"])
+def test_what_is_not_implemented_is_named(broker, path):
+    assert broker.http("POST", path) == (501, {"reason": f"POST {path} is not implemented"})
+
+
+def test_properties_of_a_topic_are_refused_rather_than_dropped(broker):
+    assert broker.refusal("PUT", T, {"owner": "billing"}) == 501
+    assert broker.refusal("PUT", f"{T}/partitions", {"partitions": 2, "properties": {"a": "b"}}) == 501
+    assert broker.admin("GET", TOPICS) == []
+
+
+def test_names_are_decoded_as_pulsar_decodes_them(app):
+    app.subscribe(topic="a b", name="c d+e").close()
+    app.subscribe(topic="a b", name="f+g").close()
+    for name in ["c%2Bd%252Be", "c%20d%2Be", "f%252Bg", "f+g"]:
+        assert app.broker.admin("GET", f"{TOPICS}/a+b/subscription/{name}/properties") == {}
+    app.broker.admin("PUT", f"{TOPICS}/a%20b/subscription/100%25")
+    app.broker.admin("PUT", f"{TOPICS}/a%20b/subscription/f%2Bg")
+    assert app.broker.admin("GET", f"{TOPICS}/a+b/subscriptions") == ["c d+e", "f+g", "100%", "f g"]
+
+
+def test_client_with_an_http_url_finds_topics_partitions_and_patterns(broker, connect):
+    app = connect(broker, url=broker.http_url)
+    broker.create_partitioned_topic("events-split", 2)
+    app.publish(numbered([0]), "events-plain")
+    app.publish(numbered([1, 2]), "events-split")
+    expect(app.subscribe(topic=re.compile(full_name("events-.*"))), range(3), ordered=False)
+
+
+def test_lookup_names_the_port_that_was_taken_or_else_what_is_advertised(start_broker):
+    path = "/lookup/v2/topic/persistent/public/default/events"
+    broker = start_broker({"listen.pulsar": "127.0.0.1:0"})
+    assert broker.admin("GET", path)["brokerUrl"] == broker.pulsar_url
+    broker = start_broker({"advertise.pulsar": "[::1]:7000"})
+    assert broker.admin("GET", path)["brokerUrl"] == "pulsar://[::1]:7000"
+    assert start_broker({"listen.pulsar": "none"}).refusal("GET", path) == 404

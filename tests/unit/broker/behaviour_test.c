@@ -1,5 +1,5 @@
 /* What only a simulated clock, disk or dispatcher can show. */
-#include "broker/topics.h"
+#include "broker/namespaces.h"
 #include "dispatch/factory.h"
 #include "rig.h"
 #include "support/pulsar_entries.h"
@@ -238,7 +238,7 @@ static void a_role_without_the_right_is_refused(void **state)
                                         &producer, &error),
                      WN_DENIED);
     assert_int_equal(wn_topic_delete(self->shard, &reader, &self->topic, true, &error), WN_DENIED);
-    assert_int_equal(wn_deduplication_set(self->shard, &writer, WN_LITERAL("a/b"), WN_POLICY_ON, &error),
+    assert_int_equal(wn_namespace_set(self->shard, &writer, WN_LITERAL("a/b"), &(wn_policies){0}, &error),
                      WN_DENIED);
     assert_int_equal(wn_subscriber_attach(self->shard, &reader, &request, NULL, &consumer.subscriber, &error),
                      WN_OK);

@@ -160,7 +160,7 @@ static void closed(void *owner)
     ((client *)owner)->subscriber = NULL;
 }
 
-static const wn_subscriber_port subscriber_port = {deliver, activity_changed, closed};
+static const wn_subscriber_port subscriber_port = {deliver, activity_changed, closed, NULL};
 
 wn_subscriber_request rig_request(rig *self, client *consumer, const char *subscription, uint32_t type,
                                   const char *selector)
