@@ -203,9 +203,11 @@ const wn_command wn_consume_command = {
         "itself it only "
         "reads, and takes nothing from anyone.\n"
         "With `--subscription` it is a consumer like any other, and acknowledges each message once it has "
-        "printed it. On shared and key_shared, what the selector misses stays for other consumers. If an "
-        "earlier consumer left a subscription-level selector there, this one's, or its lack of one, "
-        "replaces that.",
+        "printed it. On shared and key_shared, what the selector misses stays for other consumers. On "
+        "exclusive "
+        "and failover the subscription keeps the selector, and ignores what it misses. A selector that an "
+        "earlier "
+        "consumer left in that way is replaced or removed.",
     .examples = "winnow consume albums --from earliest --selector 'releaseYear < 1980' --idle 1s\n"
                 "winnow consume albums -s shop --from earliest --count 2 --json",
     .statuses =

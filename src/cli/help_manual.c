@@ -71,7 +71,7 @@ void wn_write_man_page(wn_buffer *out)
 {
     wn_buffer text = {0};
     wn_buffer_printf(
-        out, ".TH WINNOW 1 \"\" \"Winnow " WN_VERSION "\" \"User Commands\"\n.nh\n.ad l\n"
+        out, ".TH WINNOW 1 \"\" \"Winnow " WN_VERSION "\" \"User Commands\"\n.nr HY 0\n.nh\n.ad l\n"
              ".SH NAME\nwinnow \\- " WN_ABOUT "\n"
              ".SH SYNOPSIS\n.B winnow\n.I COMMAND\n.RI [ ARGUMENTS ]\n.br\n"
              ".B winnow\n.I COMMAND\n.B \\-\\-help\n.br\n.B winnow \\-\\-version\n"

@@ -141,7 +141,7 @@ static wn_status read_option(reading *line, const char *word, wn_arguments *argu
     if (line->is_given[index] && option.placeholder && option.kind != WN_OPTION_LIST)
         return refuse(command, option.name, "may be given only once", error);
     line->is_given[index] = true;
-    return set_option(&option, value, arguments->request, error);
+    return set_option(&option, value ? value : "", arguments->request, error);
 }
 
 static wn_status set_defaults(const reading *line, void *request, wn_error *error)

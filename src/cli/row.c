@@ -72,6 +72,14 @@ static json_t *load_mended(wn_bytes line, json_error_t *problem)
     return row;
 }
 
+/* For the first line of JSON that is spread over many. */
+static const char *advice_on(wn_bytes line)
+{
+    if (wn_bytes_starts_with(line, WN_LITERAL("[")))
+        return "; if the file is one array, jq -c '.[]' puts each item on a line";
+    return wn_bytes_is(line, "{") ? "; jq -c . puts each object on one line" : "";
+}
+
 wn_status wn_row_load(wn_bytes line, json_t **row, wn_error *error)
 {
     json_error_t problem;
@@ -80,8 +88,8 @@ wn_status wn_row_load(wn_bytes line, json_t **row, wn_error *error)
                    json_error_code(&problem) == json_error_invalid_utf8))
         value = load_mended(line, &problem);
     if (!value)
-        return wn_fail(error, WN_INVALID, "not a JSON object on one line: %s",
-                       wn_excerpt_of(wn_bytes_of(problem.text)).text);
+        return wn_fail(error, WN_INVALID, "not a JSON object on one line: %s%s",
+                       wn_excerpt_of(wn_bytes_of(problem.text)).text, advice_on(line));
     if (json_is_object(value)) {
         *row = value;
         return WN_OK;

@@ -83,6 +83,8 @@ def test_lines_read_the_same_however_they_were_saved(cli, tmp_path, encoding, li
 @pytest.mark.parametrize(
     ("bad", "options", "says"),
     [
+        ("[", [], "if the file is one array, jq -c '.[]'"),
+        ("{", [], "jq -c . puts each object on one line"),
         ("{oops", [], "not a JSON object on one line"),
         ('[{"body": "a"}]', [], "but an array"),
         ('{"body": "' + "x" * 3000 + '"}', [], "limits.message_size is 2048"),
