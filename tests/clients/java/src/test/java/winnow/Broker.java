@@ -96,6 +96,10 @@ final class Broker {
         return "pulsar://" + pulsarAddress;
     }
 
+    String httpUrl() {
+        return "http://" + httpAddress;
+    }
+
     String log() throws IOException {
         return Files.readString(folder.resolve("log"));
     }
