@@ -16,7 +16,8 @@ wn_subscription *wn_subscription_find(const wn_topic *topic, wn_bytes name);
 /* WN_NOT_FOUND if there is none. */
 wn_status wn_topic_get(const wn_shard *, const wn_topic_name *, wn_topic **, wn_error *);
 
-/* WN_NOT_FOUND if it is missing, and using it does not make it. */
+/* Both give WN_NOT_FOUND if it is missing; the second only if using it does not make it. */
+wn_status wn_require_namespace(const wn_shard *shard, wn_bytes name, wn_error *error);
 wn_status wn_check_namespace_use(const wn_shard *shard, wn_bytes name, wn_error *error);
 
 /* For an administrator's call on a topic that must exist and be persistent. Records the acknowledgements. */

@@ -27,7 +27,7 @@ static wn_status require_tenant(const wn_shard *shard, wn_bytes name, wn_error *
     return wn_fail(error, WN_NOT_FOUND, "there is no tenant '%.*s'", WN_SHOW(name));
 }
 
-static wn_status require_namespace(const wn_shard *shard, wn_bytes name, wn_error *error)
+wn_status wn_require_namespace(const wn_shard *shard, wn_bytes name, wn_error *error)
 {
     if (wn_bytes_is(name, WN_DEFAULT_NAMESPACE) || wn_namespace_find(shard, name))
         return WN_OK;
@@ -37,7 +37,7 @@ static wn_status require_namespace(const wn_shard *shard, wn_bytes name, wn_erro
 
 wn_status wn_check_namespace_use(const wn_shard *shard, wn_bytes name, wn_error *error)
 {
-    return shard->settings->namespaces_auto_create ? WN_OK : require_namespace(shard, name, error);
+    return shard->settings->namespaces_auto_create ? WN_OK : wn_require_namespace(shard, name, error);
 }
 
 static wn_status check_role(const wn_role *role, wn_bytes resource, wn_error *error)
@@ -66,7 +66,7 @@ static wn_status find_namespace(const wn_shard *shard, const wn_role *role, wn_b
 {
     wn_status status = check_access(role, name, error);
     if (status == WN_OK)
-        status = require_namespace(shard, name, error);
+        status = wn_require_namespace(shard, name, error);
     *space = status == WN_OK ? wn_namespace_find(shard, name) : NULL;
     return status;
 }

@@ -287,8 +287,8 @@ wn_status wn_topics_list(wn_shard *shard, const wn_role *role, wn_bytes space, u
                          wn_name_visitor visit, void *context, wn_error *error)
 {
     wn_status status = wn_namespace_check(space, error);
-    if (status == WN_OK)
-        status = wn_check_namespace_use(shard, space, error);
+    if (status == WN_OK && (kinds & WN_LIST_NEEDS_NAMESPACE))
+        status = wn_require_namespace(shard, space, error);
     if (status != WN_OK)
         return status;
     if (kinds & WN_LIST_PARTITIONED) {

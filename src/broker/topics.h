@@ -21,8 +21,14 @@ wn_status wn_partitions_delete(wn_shard *, const wn_role *, const wn_topic_name 
 
 typedef void (*wn_name_visitor)(void *context, const char *name);
 
-/* With WN_LIST_PARTITIONED, the partitioned topics; without, the topics that hold messages. */
-enum { WN_LIST_PERSISTENT = 1, WN_LIST_NON_PERSISTENT = 2, WN_LIST_PARTITIONED = 4 };
+/* With WN_LIST_PARTITIONED, the partitioned topics; without, the topics that hold messages.
+ * A namespace that does not exist is empty, or with the last of these WN_NOT_FOUND. */
+enum {
+    WN_LIST_PERSISTENT = 1,
+    WN_LIST_NON_PERSISTENT = 2,
+    WN_LIST_PARTITIONED = 4,
+    WN_LIST_NEEDS_NAMESPACE = 8
+};
 
 /* Visits full names, oldest first. They stay valid until the next call that changes anything. */
 wn_status wn_topics_list(wn_shard *, const wn_role *, wn_bytes space, unsigned kinds, wn_name_visitor,

@@ -61,10 +61,11 @@ wn_status wn_http_get_partitioned_topics(wn_http_call *call)
 
 wn_status wn_http_get_namespace_topics(wn_http_call *call)
 {
+    unsigned kinds =
+        wn_http_parameter_is(call, "mode", "NON_PERSISTENT") ? WN_LIST_NON_PERSISTENT : WN_LIST_PERSISTENT;
     if (wn_http_parameter_is(call, "mode", "ALL"))
-        return list_topics(call, WN_LIST_PERSISTENT | WN_LIST_NON_PERSISTENT);
-    return list_topics(call, wn_http_parameter_is(call, "mode", "NON_PERSISTENT") ? WN_LIST_NON_PERSISTENT
-                                                                                  : WN_LIST_PERSISTENT);
+        kinds |= WN_LIST_NON_PERSISTENT;
+    return list_topics(call, kinds | WN_LIST_NEEDS_NAMESPACE);
 }
 
 static wn_status refuse_topic_properties(wn_http_call *call, const json_t *properties)

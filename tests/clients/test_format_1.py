@@ -1,5 +1,6 @@
-"""A folder that an earlier build wrote in format 1, by tests/data/format-1/make.py, is read whole."""
+"""Folders that an earlier build wrote in format 1, by the scripts beside them, are read whole."""
 
+import runpy
 import shutil
 import struct
 import time
@@ -16,6 +17,7 @@ from support.qpid import QUEUE
 from support.stock import SHARED, expect, message, numbers, read_to_end, take, texts
 
 FOLDER = ROOT / "tests/data/format-1/data"
+ADMINISTERED = FOLDER.with_name("administered")
 SEGMENT_HEADER, GROUP_HEADER, RECORD_HEADER = map(struct.Struct, [">8sIIQII", ">QQQI", ">IIB"])
 
 
@@ -40,9 +42,11 @@ def records_of(path):
             at += size
 
 
-def test_the_folder_has_every_kind_of_record_where_a_start_reads_it():
+def test_the_folders_have_every_kind_of_record_where_a_start_reads_it():
     *older, last = (list(records_of(path)) for path in sorted(FOLDER.rglob("*.log")))
     assert {payload[0] for kind, payload in last if kind == 1} == {*range(1, 21), *range(64, 73)}
+    added = records_of(max(ADMINISTERED.rglob("*.log")))
+    assert {payload[0] for kind, payload in added if kind == 1} >= {*range(21, 27)}
     assert {kind for segment in [*older, last] for kind, _ in segment} == {1, 2, 3, 4}
 
 
@@ -114,3 +118,24 @@ def test_stock_clients_read_all_of_it(new_broker, connect, dial, way):
 
         read_pulsar(app, name)
         read_jms(app, peer, name, space)
+
+
+@pytest.mark.parametrize("is_repaired", [False, True])
+def test_what_an_administrator_did_is_read(new_broker, connect, is_repaired):
+    policies = runpy.run_path(str(FOLDER.with_name("make_administered.py")))["POLICIES"]
+    broker = new_broker()
+    shutil.copytree(ADMINISTERED, broker.data_dir)
+    assert broker.command(*(["repair", "--new-ids"] if is_repaired else ["check"])).returncode == 0
+    app = connect(broker.start())
+    assert broker.admin("GET", "/admin/v2/tenants") == ["public", "old", "new"]
+    for tenant in ("old", "new"):
+        topic = f"persistent://{tenant}/shop/prices"
+        assert broker.admin("GET", f"/admin/v2/tenants/{tenant}")["adminRoles"] == ["ops"]
+        assert broker.admin("GET", f"/admin/v2/namespaces/{tenant}") == [f"{tenant}/shop"]
+        assert broker.admin("GET", f"/admin/v2/namespaces/{tenant}/shop").items() >= policies.items()
+        assert broker.admin("GET", f"{topic_path(topic)}/internalStats")["state"] == "Terminated"
+        (schema,) = broker.admin("GET", f"/admin/v2/schemas/{tenant}/shop/prices/schemas")[
+            "getSchemaResponses"
+        ]
+        assert (schema["version"], schema["type"]) == (1, "INT32")
+        assert numbers(read_to_end(app.reader(topic=topic, is_read_compacted=True))) == [4, 5]

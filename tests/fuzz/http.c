@@ -95,6 +95,16 @@ static void tell_of_subscriptions(wn_buffer *script)
     ask(script, "GET", "albums/subscription/s/properties", "");
     ask(script, "GET", "albums/stats", "");
     ask(script, "GET", "albums/subscriptions", "");
+    ask(script, "GET", "albums/subscription/s/position/1", "");
+    ask(script, "POST", "albums/subscription/s/skip/1", "");
+    ask(script, "POST", "albums/subscription/s/resetcursor",
+        "{\"ledgerId\":1,\"entryId\":0,\"batchIndex\":1}");
+    ask(script, "POST", "albums/subscription/s/expireMessages/0", "");
+    ask(script, "GET", "albums/ledger/1/entry/0", "");
+    ask(script, "PUT", "albums/compaction", "");
+    ask(script, "PUT", "albums/unload", "");
+    ask(script, "POST", "albums/terminate", "");
+    ask(script, "GET", "albums/internalStats", "");
     ask(script, "DELETE", "albums/subscription/s?force=true", "");
     ask(script, "DELETE", "albums?force=true", "");
 }
@@ -110,6 +120,9 @@ static void tell_of_partitions(wn_buffer *script)
     ask(script, "DELETE", "albums/partitions", "");
 }
 
+#define QUOTED(text) "\\\"" text "\\\""
+#define AVRO_SCHEMA(type) "{\"type\":\"AVRO\",\"schema\":\"[" QUOTED("null") "," QUOTED(type) "]\"}"
+
 static void tell_of_namespaces(wn_buffer *script)
 {
     const char *deduplication = "/admin/v2/namespaces/public/default/deduplication";
@@ -119,6 +132,17 @@ static void tell_of_namespaces(wn_buffer *script)
     ask(script, "GET", "/admin/v2/non-persistent/public/default", "");
     ask(script, "GET", "/api/v1/stats", "");
     ask(script, "DELETE", deduplication, "");
+    ask(script, "PUT", "/admin/v2/tenants/a", "{\"adminRoles\":[\"r\"]}");
+    ask(script, "PUT", "/admin/v2/namespaces/a/b",
+        "{\"message_ttl_in_seconds\":1,\"compaction_threshold\":1,\"schema_compatibility_strategy\":"
+        "\"FULL\"}");
+    ask(script, "POST", "/admin/v2/namespaces/a/b/backlogQuota",
+        "{\"limit\":9,\"policy\":\"producer_exception\"}");
+    ask(script, "POST", "/admin/v2/schemas/a/b/c/schema", AVRO_SCHEMA("int"));
+    ask(script, "POST", "/admin/v2/schemas/a/b/c/schema", AVRO_SCHEMA("long"));
+    ask(script, "GET", "/admin/v2/schemas/a/b/c/schemas", "");
+    ask(script, "DELETE", "/admin/v2/schemas/a/b/c/schema", "");
+    ask(script, "DELETE", "/admin/v2/tenants/a?force=true", "");
 }
 
 static void tell_of_framing(wn_buffer *script)
@@ -149,6 +173,7 @@ static void sow(void)
     }
     add_words(
         "GET PUT POST DELETE HEAD CONNECT %00 %2F %ff %25 ?force=true & -partition-0 /stats /partitions "
+        "/terminate/partitions /skip_all /retention /messageTTL /messageid/ KEY_VALUE excluded "
         "/subscription/ /properties non-persistent winnow/temporary jms-queue null false [] {} \\u0000 "
         "\\ud800 9223372036854775807 -1 1e999 Upgrade: Connection: \r\n");
     add_selector_words();

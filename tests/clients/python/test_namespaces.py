@@ -56,7 +56,7 @@ def test_what_nobody_made_exists_while_a_topic_is_in_it(app):
 
     broker.admin("DELETE", topic_path(ORDERS))
     assert [broker.refusal("GET", path) for path in (ACME, SPACES, SHOP, f"{SHOP}/retention")] == [404] * 4
-    assert broker.admin("GET", f"{SHOP}/topics") == []
+    assert broker.refusal("GET", f"{SHOP}/topics") == 404
     wait_for_value(broker.state_bytes, before)
 
 
@@ -66,6 +66,14 @@ def test_making_it_or_giving_it_a_policy_makes_it_last(app, request_):
     app.broker.admin(*request_)
     app.broker.admin("DELETE", topic_path(ORDERS))
     assert app.broker.admin("GET", SPACES) == ["acme/shop"]
+
+
+def test_its_topics_are_listed_by_kind(broker):
+    live = ORDERS.replace("persistent", "non-persistent")
+    for topic in (ORDERS, live):
+        broker.admin("PUT", topic_path(topic))
+    expected = {"": [ORDERS], "?mode=NON_PERSISTENT": [live], "?mode=ALL": [ORDERS, live]}
+    assert {query: broker.admin("GET", f"{SHOP}/topics{query}") for query in expected} == expected
 
 
 def test_the_default_tenant_and_namespace_always_exist(broker):
@@ -106,7 +114,6 @@ def test_without_auto_create_a_topic_needs_its_namespace(start_app, dial):
         ("PUT", topic_path(ORDERS), None),
         ("PUT", f"{topic_path(ORDERS)}/partitions", 2),
         ("PUT", SHOP, None),
-        ("GET", f"{SHOP}/topics", None),
         ("POST", f"{SHOP}/messageTTL", 1),
         ("POST", "/admin/v2/schemas/acme/shop/orders/schema", {"type": "STRING"}),
     ]
