@@ -56,7 +56,7 @@ int wn_api_list(wn_remote *remote, const char *route, const char *const *query, 
     do {
         wn_buffer target = target_of(route, query);
         add_parameter(&target, "limit", WN_LITERAL(""));
-        wn_buffer_printf(&target, "%" PRIu64, WN_MIN(listing->limit - listing->count, listing->page_size));
+        wn_buffer_printf(&target, "%" PRIu64, WN_MIN(listing->limit - listing->count, PAGE_MAX));
         if (page)
             add_parameter(&target, "after", wn_json_field(page, "next"));
         json_decref(page);
@@ -81,9 +81,9 @@ int wn_api_gather(wn_remote *remote, const char *route, const char *const *query
                   json_t **items)
 {
     *items = json_array();
-    wn_listing listing = {.limit = limit, .page_size = PAGE_MAX, .take = append, .context = *items};
+    wn_listing listing = {.limit = limit, .take = append, .context = *items};
     int status = wn_api_list(remote, route, query, &listing);
     if (status == 0 && listing.has_more)
-        (void)wn_complain(0, "these are only the first %" PRIu64 " %s", listing.count, route);
+        (void)wn_complain(0, "the list of %s stops after %" PRIu64, route, listing.count);
     return status;
 }

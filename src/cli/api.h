@@ -14,7 +14,7 @@ int wn_api_get(wn_remote *remote, const char *route, const char *const *query, j
 int wn_api_post_take(wn_remote *remote, const char *route, json_t *body, json_t **answer);
 
 typedef struct {
-    uint64_t limit, page_size;                 /* Of items. */
+    uint64_t limit;                            /* Of items. */
     int (*take)(void *context, json_t *items); /* Anything but 0 ends the listing, as its result. */
     void *context;
     uint64_t count; /* This and the next are the outcome. */

@@ -7,7 +7,10 @@
 #include "cli/selector_argument.h"
 #include "cli/terminal.h"
 
-enum { PAGE_SIZE = 1000, USUAL_COUNT = 20 };
+enum { USUAL_COUNT = 20 };
+
+#define PAGED_BODY_BYTES "16384"
+#define WHOLE_BODY_BYTES "268435456"
 
 typedef struct {
     wn_remote_options remote;
@@ -17,43 +20,67 @@ typedef struct {
     bool wants_all, wants_unmatched, wants_newest;
 } browse_request;
 
-static int print_page(void *printer, json_t *items)
+typedef struct {
+    wn_remote *remote;
+    wn_message_printer printer;
+    bool wants_whole_bodies;
+} browser;
+
+/* A page has only the start of a long body, so that its size has a bound. */
+static int print_whole(browser *self, const json_t *cut)
 {
-    return wn_message_printer_print_stored(printer, items);
+    const char *const query[] = {"topic",     json_string_value(json_object_get(cut, "topic")),
+                                 "id",        json_string_value(json_object_get(cut, "id")),
+                                 "bodyBytes", WHOLE_BODY_BYTES,
+                                 NULL};
+    json_t *whole = NULL;
+    int status = wn_api_get(self->remote, "message", query, &whole);
+    if (status == 0)
+        wn_message_printer_add_stored(&self->printer, whole);
+    json_decref(whole);
+    return status == 0 ? wn_message_printer_print(&self->printer) : status;
+}
+
+static int print_page(void *context, json_t *items)
+{
+    browser *self = context;
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < json_array_size(items); i++) {
+        const json_t *item = json_array_get(items, i);
+        if (self->wants_whole_bodies && json_is_true(json_object_get(json_object_get(item, "body"), "isCut")))
+            status = print_whole(self, item);
+        else
+            wn_message_printer_add_stored(&self->printer, item);
+    }
+    int printed = wn_message_printer_print(&self->printer);
+    return status != 0 ? status : printed;
 }
 
 static int browse(wn_remote *remote, void *context, const wn_words *operands)
 {
     const browse_request *request = context;
-    wn_message_printer printer = wn_message_printer_of(request->format, true);
-    bool is_cut_anyway =
-        printer.table.terminal > 0 && !request->format.wants_json && !request->format.wants_bodies;
-    const char *const query[] = {"topic",
-                                 operands->items[0].text,
-                                 "selector",
-                                 request->selector,
-                                 "subscription",
-                                 request->subscription,
-                                 "unmatched",
-                                 request->wants_unmatched ? "true" : NULL,
-                                 "order",
-                                 request->wants_newest ? "newest" : NULL,
-                                 "bodyBytes",
-                                 is_cut_anyway ? "4096" : "268435456",
+    bool is_on_terminal = wn_terminal_columns() > 0;
+    browser self = {remote, wn_message_printer_of(request->format, true),
+                    !is_on_terminal || request->format.wants_json || request->format.wants_bodies};
+    /* clang-format off */
+    const char *const query[] = {"topic", operands->items[0].text,
+                                 "selector", request->selector,
+                                 "subscription", request->subscription,
+                                 "unmatched", request->wants_unmatched ? "true" : NULL,
+                                 "order", request->wants_newest ? "newest" : NULL,
+                                 "bodyBytes", PAGED_BODY_BYTES,
                                  NULL};
+    /* clang-format on */
     uint64_t limit = request->wants_all ? UINT64_MAX : USUAL_COUNT;
-    wn_listing listing = {.limit = request->count > 0 ? request->count : limit,
-                          .page_size = PAGE_SIZE,
-                          .take = print_page,
-                          .context = &printer};
+    wn_listing listing = {
+        .limit = request->count > 0 ? request->count : limit, .take = print_page, .context = &self};
     int status = wn_api_list(remote, "messages", query, &listing);
     if (status == 0 && listing.has_more && request->count == 0)
-        (void)wn_complain(0, "stopped after %" PRIu64 " messages; --count or --all gives more",
+        (void)wn_complain(0, "stopped after %" PRIu64 " messages; --count or --all looks further",
                           listing.count);
     if (status == 0 && listing.count == 0)
-        status =
-            printer.table.terminal > 0 ? wn_complain(WN_EXIT_NO, "no such message is stored") : WN_EXIT_NO;
-    wn_message_printer_free(&printer);
+        status = is_on_terminal ? wn_complain(WN_EXIT_NO, "no such message is stored") : WN_EXIT_NO;
+    wn_message_printer_free(&self.printer);
     return status;
 }
 

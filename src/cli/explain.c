@@ -136,7 +136,7 @@ static int explain_oldest(const question *asked)
                                      "0",
                                      NULL};
         status = wn_api_list(asked->remote, "messages", query,
-                             &(wn_listing){.limit = 1, .page_size = 1, .take = note_first, .context = &id});
+                             &(wn_listing){.limit = 1, .take = note_first, .context = &id});
     }
     if (status == 0)
         status =

@@ -98,8 +98,10 @@ static int print_messages(wn_buffer *out, const json_t *stored)
 {
     wn_message_printer printer = wn_message_printer_of((wn_message_format){0}, true);
     int status = wn_print(out);
+    for (size_t i = 0; i < json_array_size(stored); i++)
+        wn_message_printer_add_stored(&printer, json_array_get(stored, i));
     if (status == 0)
-        status = wn_message_printer_print_stored(&printer, stored);
+        status = wn_message_printer_print(&printer);
     wn_message_printer_free(&printer);
     return status;
 }

@@ -71,7 +71,7 @@ static json_t *properties_of_stored(const json_t *values)
     return properties;
 }
 
-json_t *wn_message_json_of_stored(const json_t *stored)
+static json_t *json_of_stored(const json_t *stored)
 {
     const json_t *values = json_object_get(stored, "properties");
     const json_t *body = json_object_get(stored, "body");
@@ -215,12 +215,9 @@ int wn_message_printer_print(wn_message_printer *printer)
     return printer->text.len > 0 ? wn_print(&printer->text) : wn_table_print(&printer->table);
 }
 
-int wn_message_printer_print_stored(wn_message_printer *printer, const json_t *stored)
+void wn_message_printer_add_stored(wn_message_printer *printer, const json_t *stored)
 {
-    for (size_t i = 0; i < json_array_size(stored); i++) {
-        json_t *message = wn_message_json_of_stored(json_array_get(stored, i));
-        wn_message_printer_add(printer, message);
-        json_decref(message);
-    }
-    return wn_message_printer_print(printer);
+    json_t *message = json_of_stored(stored);
+    wn_message_printer_add(printer, message);
+    json_decref(message);
 }

@@ -11,8 +11,7 @@
 #include "cli/table.h"
 #include "client/delivery.h"
 
-/* The caller owns the result. The first takes a Message of the HTTP API. */
-json_t *wn_message_json_of_stored(const json_t *stored);
+/* The caller owns the result. */
 json_t *wn_message_json_of_delivery(const wn_client_delivery *delivery, const char *topic);
 
 /* Whether a message may have a field of that name. */
@@ -43,9 +42,7 @@ typedef struct {
 wn_message_printer wn_message_printer_of(wn_message_format format, bool may_cut);
 void wn_message_printer_free(wn_message_printer *printer);
 void wn_message_printer_add(wn_message_printer *printer, const json_t *message);
-int wn_message_printer_print(wn_message_printer *printer); /* As wn_print(). */
-
-/* Adds each of an array of the API's messages, and prints them. */
-int wn_message_printer_print_stored(wn_message_printer *printer, const json_t *stored);
+void wn_message_printer_add_stored(wn_message_printer *printer, const json_t *stored); /* One of the API's. */
+int wn_message_printer_print(wn_message_printer *printer);                             /* As wn_print(). */
 
 #endif

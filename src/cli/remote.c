@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "broker/names.h"
 #include "cli/terminal.h"
 #include "client/http_client.h"
 #include "client/lookup.h"
@@ -135,9 +136,11 @@ static wn_status find_owner(wn_remote *remote, wn_partition *partition, wn_error
 wn_status wn_remote_find_topic(wn_remote *remote, const char *topic, const wn_partition **partitions,
                                size_t *count, wn_error *error)
 {
-    char *full_name = wn_lookup_full_name(topic);
+    wn_topic_name parsed;
     uint64_t stated = 0;
-    wn_status status = wn_lookup_partitions(remote->first, full_name, &stated, error);
+    wn_status status = wn_topic_name_parse(wn_bytes_of(topic), &parsed, error);
+    if (status == WN_OK)
+        status = wn_lookup_partitions(remote->first, parsed.full, &stated, error);
     if (status == WN_OK && stated > PARTITIONS_MAX)
         status = wn_fail(error, WN_LIMIT, "the topic has over %d partitions", PARTITIONS_MAX);
     if (status == WN_OK) {
@@ -146,13 +149,12 @@ wn_status wn_remote_find_topic(wn_remote *remote, const char *topic, const wn_pa
     }
     for (size_t i = 0; status == WN_OK && i < remote->partition_count; i++) {
         wn_buffer name = {0};
-        wn_buffer_printf(&name, "%s", full_name);
+        wn_buffer_printf(&name, "%s", parsed.full);
         if (stated > 0)
             wn_buffer_printf(&name, "-partition-%zu", i);
         remote->partitions[i].topic = (char *)name.data;
         status = find_owner(remote, &remote->partitions[i], error);
     }
-    free(full_name);
     *partitions = remote->partitions;
     *count = remote->partition_count;
     return status;
