@@ -110,11 +110,18 @@ add_plugin(plugins content jansson)
 add_plugin(plugins ratelimit m)
 add_plugin(bench accept_all)
 
-file(GLOB load_sources CONFIGURE_DEPENDS bench/load/*.c)
-add_executable(load ${load_sources})
-set_target_properties(load PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
-target_compile_options(load PRIVATE -Wconversion)
-target_link_libraries(load PRIVATE wn_client)
+# The folder bench/NAME becomes the program bench/NAME.
+function(add_bench_program name)
+  file(GLOB sources CONFIGURE_DEPENDS bench/${name}/*.c)
+  add_executable(${name} ${sources})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+  target_compile_options(${name} PRIVATE -Wconversion)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()
+
+add_bench_program(evaluate libwinnow)
+add_bench_program(load wn_client)
+add_bench_program(relay wn_client)
 
 if(WINNOW_TESTS)
   enable_testing()

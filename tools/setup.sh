@@ -12,6 +12,8 @@ build_needs=(
     zlib1g-dev=zlib.h libsnappy-dev=snappy-c.h libhttp-parser-dev=http_parser.h libjansson-dev=jansson.h
     libinih-dev=ini.h libutf8proc-dev=utf8proc.h libqpid-proton11-dev=proton/engine.h
 )
+# shellcheck disable=SC2034
+counting_needs=(valgrind=valgrind binutils=readelf git=git)
 go_oldest=1.24 # For the Pulsar client.
 go_fetched=1.26.8
 java_oldest=17

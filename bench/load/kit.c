@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { PATIENCE_MS = 120000, WINDOW = 1000, MOST_AHEAD = 100000 };
+enum { MOST_AHEAD = 100000 };
 
 void wn_kit_fail(const char *format, ...)
 {
@@ -26,7 +26,8 @@ void wn_kit_check(const wn_kit *kit, wn_status status)
 wn_connection *wn_kit_connect(wn_kit *kit)
 {
     wn_connection *connection = NULL;
-    wn_kit_check(kit, wn_connection_open(kit->loop, &kit->url, PATIENCE_MS, &connection, &kit->error));
+    wn_kit_check(kit,
+                 wn_connection_open(kit->loop, &kit->url, WN_LOAD_PATIENCE_MS, &connection, &kit->error));
     return connection;
 }
 
@@ -50,25 +51,24 @@ double wn_kit_resident_bytes(const wn_kit *kit)
     return strtod(strchr(text, ' '), NULL) * (double)sysconf(_SC_PAGESIZE);
 }
 
-/* One turn of the loop. `progress` must change now and then. */
-static void turn(const wn_kit *kit, uint64_t progress)
+void wn_kit_turn(const wn_kit *kit, uint64_t progress)
 {
     static uint64_t last_progress;
     static uint64_t changed_ms;
     uv_run(kit->loop, UV_RUN_ONCE);
-    if (wn_connection_failure(kit->connection))
-        wn_kit_fail("%s", wn_connection_failure(kit->connection)->text);
+    if (wn_client_socket_failure(kit->socket))
+        wn_kit_fail("%s", wn_client_socket_failure(kit->socket)->text);
     if (progress != last_progress || changed_ms == 0)
         changed_ms = uv_now(kit->loop);
     last_progress = progress;
-    if (uv_now(kit->loop) - changed_ms > PATIENCE_MS)
+    if (uv_now(kit->loop) - changed_ms > WN_LOAD_PATIENCE_MS)
         wn_kit_fail("the broker stalled at %" PRIu64, progress);
 }
 
 void wn_kit_await(wn_kit *kit, const uint64_t *count, uint64_t target)
 {
     while (*count < target)
-        turn(kit, *count + target);
+        wn_kit_turn(kit, *count + target);
 }
 
 void wn_draft_set(wn_draft *draft, size_t index, const char *name, const char *format, ...)
@@ -85,13 +85,13 @@ void wn_kit_send(wn_kit *kit, const wn_sending *sending)
 {
     static const uint8_t body[100];
     wn_client_producer *producer = NULL;
-    wn_producer_options options = {WN_LOAD_TOPIC, sending->batch, WINDOW, WN_UNCOMPRESSED};
+    wn_producer_options options = {WN_LOAD_TOPIC, sending->batch, WN_LOAD_WINDOW, WN_UNCOMPRESSED};
     wn_kit_check(kit, wn_producer_open(kit->connection, &options, &producer, &kit->error));
     wn_draft draft;
     for (uint64_t sequence = 0; sequence < sending->count; sequence++) {
         while (!wn_producer_has_room(producer) ||
                (sending->received && sequence > *sending->received + MOST_AHEAD))
-            turn(kit, sequence);
+            wn_kit_turn(kit, sequence);
         sending->write(sending->context, sequence, &draft);
         wn_producer_send(producer, &(wn_client_message){.properties = draft.properties,
                                                         .property_count = 4,
@@ -99,7 +99,7 @@ void wn_kit_send(wn_kit *kit, const wn_sending *sending)
     }
     wn_producer_flush(producer);
     while (wn_producer_confirmed(producer) < sending->count)
-        turn(kit, wn_producer_confirmed(producer));
+        wn_kit_turn(kit, wn_producer_confirmed(producer));
     wn_kit_check(kit, wn_producer_close(producer, &kit->error));
     wn_producer_free(producer);
 }
@@ -111,7 +111,7 @@ wn_client_consumer *wn_kit_subscribe(wn_kit *kit, wn_connection *connection, wn_
     options.topic = WN_LOAD_TOPIC;
     options.properties = &property;
     options.property_count = selector != NULL;
-    options.queue_size = WINDOW;
+    options.queue_size = WN_LOAD_WINDOW;
     wn_client_consumer *consumer = NULL;
     wn_kit_check(kit, wn_consumer_open(connection, &options, &consumer, &kit->error));
     return consumer;

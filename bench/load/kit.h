@@ -10,11 +10,13 @@ typedef struct {
     uv_loop_t *loop;
     wn_url url;
     int pid;
-    wn_connection *connection;
+    wn_connection *connection;      /* Over Pulsar's protocol. */
+    const wn_client_socket *socket; /* Waiting ends if it fails. */
     wn_error error;
 } wn_kit;
 
 #define WN_LOAD_TOPIC "persistent://public/default/load"
+enum { WN_LOAD_PATIENCE_MS = 120000, WN_LOAD_WINDOW = 1000 };
 
 __attribute__((format(printf, 1, 2))) _Noreturn void wn_kit_fail(const char *format, ...);
 
@@ -25,6 +27,9 @@ wn_connection *wn_kit_connect(wn_kit *kit);
 /* Of all the broker's threads. */
 double wn_kit_cpu_ns(const wn_kit *kit);
 double wn_kit_resident_bytes(const wn_kit *kit);
+
+/* One turn of the loop. `progress` must change now and then. */
+void wn_kit_turn(const wn_kit *kit, uint64_t progress);
 
 /* Runs the loop until `*count` has reached `target`. */
 void wn_kit_await(wn_kit *kit, const uint64_t *count, uint64_t target);
@@ -63,5 +68,11 @@ uint64_t wn_kit_random(uint64_t sequence, uint64_t below);
 void wn_load_replay(wn_kit *kit, uint64_t messages);
 void wn_load_take(wn_kit *kit, uint64_t depth);
 void wn_load_fan_out(wn_kit *kit, uint64_t subscriptions);
+
+/* Over AMQP: a queue and its browser, or a stream of RabbitMQ. A replay follows a fill of the same size. */
+void wn_load_queue_fill(wn_kit *kit, uint64_t messages);
+void wn_load_queue_replay(wn_kit *kit, uint64_t messages);
+void wn_load_stream_fill(wn_kit *kit, uint64_t messages);
+void wn_load_stream_replay(wn_kit *kit, uint64_t messages);
 
 #endif

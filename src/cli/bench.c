@@ -20,14 +20,16 @@ static void print_json(const wn_bench_options *options, const wn_bench_result *r
     json_t *received = json_array();
     for (size_t i = 0; i < options->consumers; i++)
         json_array_append_new(received, json_integer((json_int_t)result->received[i]));
-    json_t *report = json_pack("{sI sI sI ss ss sb}", "messages", (json_int_t)options->messages, "size",
+    json_t *report = json_pack("{sI sI sI ss ss sb}", "messages", (json_int_t)result->messages, "size",
                                (json_int_t)options->size, "batch", (json_int_t)options->batch, "compression",
                                wn_bench_compressions[options->compression], "type",
                                wn_bench_types[options->type], "split", options->split);
     json_object_set_new(report, "received", received);
     json_object_set_new(report, "seconds", json_real(result->seconds));
-    json_object_set_new(report, "messages_per_second",
-                        json_real((double)options->messages / result->seconds));
+    json_object_set_new(report, "messages_per_second", json_real((double)result->messages / result->seconds));
+    json_object_set_new(report, "bytes_received", json_integer((json_int_t)result->bytes_read));
+    if (options->pid)
+        json_object_set_new(report, "broker_cpu_seconds", json_real(result->cpu_seconds));
     json_object_set_new(report, "confirm_ms", latency_json(&result->confirm));
     json_object_set_new(report, "delivery_ms", latency_json(&result->delivery));
     json_dumpf(report, stdout, JSON_REAL_PRECISION(9));
@@ -58,12 +60,14 @@ static void print_received(const uint64_t *counts, size_t consumers)
 
 static void print_text(const wn_bench_options *options, const wn_bench_result *result)
 {
-    double rate = (double)options->messages / result->seconds;
+    double rate = (double)result->messages / result->seconds;
     (void)printf("%" PRIu64 " messages of %" PRIu64
                  " bytes confirmed, received once and acknowledged in %.3f s\n"
                  "%.0f messages/s, %.1f MB/s of bodies\nreceived by each consumer:",
-                 options->messages, options->size, result->seconds, rate, rate * (double)options->size / 1e6);
+                 result->messages, options->size, result->seconds, rate, rate * (double)options->size / 1e6);
     print_received(result->received, options->consumers);
+    if (options->pid)
+        (void)printf("\nbroker CPU: %.3f us a message", result->cpu_seconds * 1e6 / (double)result->messages);
     (void)printf("\n\n%-18s%10s%10s%10s%10s\n", "latency, ms", "p50", "p99", "p99.9", "max");
     print_latency("send to confirm", &result->confirm);
     print_latency("send to delivery", &result->delivery);
@@ -91,15 +95,19 @@ int wn_bench_command(int argc, char **argv)
         wn_bench_print_help();
         return EXIT_SUCCESS;
     }
-    wn_bench_result result;
-    wn_status status = wn_bench_run(&options, &result, &error);
-    if (status == WN_OK) {
-        (options.json ? print_json : print_text)(&options, &result);
-        if (fflush(stdout) != 0)
-            status = wn_fail(&error, WN_IO, "cannot write the result: %s", strerror(errno));
+    wn_bench_result *results = wn_calloc(options.rounds, sizeof *results);
+    wn_status status = wn_bench_run(&options, results, &error);
+    for (size_t i = 0; i < options.rounds; i++) {
+        if (status == WN_OK && i > 0 && !options.json)
+            (void)putchar('\n');
+        if (status == WN_OK)
+            (options.json ? print_json : print_text)(&options, &results[i]);
+        free(results[i].received);
     }
+    free(results);
+    if (status == WN_OK && fflush(stdout) != 0)
+        status = wn_fail(&error, WN_IO, "cannot write the result: %s", strerror(errno));
     if (status != WN_OK)
         print_error(&error);
-    free(result.received);
     return status == WN_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -21,7 +21,8 @@ typedef struct {
     const char *url, *topic, *selector;
     wn_url broker; /* What `url` says. */
     uint64_t messages, size, batch, window, consumers, connections, queue, ahead, timeout_s;
-    uint64_t compression; /* A wn_codec. */
+    uint64_t one_in, rounds, seconds, rate, pid; /* The last three are 0 if not given. */
+    uint64_t compression;                        /* A wn_codec. */
     uint64_t type;
     bool split, non_persistent, json, help;
 } wn_bench_options;
@@ -44,12 +45,16 @@ typedef struct {
 } wn_bench_latency;
 
 typedef struct {
-    double seconds; /* From the first send until the broker has the last acknowledgement. */
+    uint64_t messages;
+    double seconds;      /* From the first send until the broker has the last acknowledgement. */
+    double cpu_seconds;  /* Of the process that the options name, in that time. */
+    uint64_t bytes_read; /* By the consumers. */
     wn_bench_latency confirm, delivery;
     uint64_t *received; /* By each consumer. The caller frees it. */
 } wn_bench_result;
 
-/* WN_OK only if every message was confirmed, delivered once and intact where it belongs, and acknowledged. */
-wn_status wn_bench_run(const wn_bench_options *options, wn_bench_result *result, wn_error *error);
+/* Fills in a zeroed result for each round. WN_OK only if every message was confirmed, delivered once and
+ * intact where it belongs, and acknowledged. */
+wn_status wn_bench_run(const wn_bench_options *options, wn_bench_result *results, wn_error *error);
 
 #endif

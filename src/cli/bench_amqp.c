@@ -87,9 +87,12 @@ static wn_status open_consumers(amqp_clients *self, wn_error *error)
     for (size_t first = 0; first < options->consumers && status == WN_OK; first += options->connections) {
         size_t end = WN_MIN(first + options->connections, options->consumers);
         for (size_t i = first; i < end; i++) {
-            wn_amqp_consumer_options wanted = {self->node, wn_workload_selector(plan->workload, i),
-                                               (uint32_t)options->queue, wn_bench_deliver,
-                                               &plan->receivers[i]};
+            wn_amqp_consumer_options wanted = {self->node,
+                                               wn_workload_selector(plan->workload, i),
+                                               (uint32_t)options->queue,
+                                               wn_bench_deliver,
+                                               &plan->receivers[i],
+                                               WN_AMQP_TAKING};
             self->consumers[i] = wn_amqp_client_consumer_new(self->connections[1 + i - first], &wanted);
         }
         for (size_t i = first; i < end && status == WN_OK; i++)
@@ -144,6 +147,15 @@ static uint64_t confirmed(const void *clients)
     return wn_amqp_client_confirmed(((const amqp_clients *)clients)->producer);
 }
 
+static uint64_t bytes_read(const void *clients)
+{
+    const amqp_clients *self = clients;
+    uint64_t total = 0;
+    for (size_t i = 1; i < self->connection_count; i++)
+        total += wn_client_socket_bytes_read(wn_amqp_client_socket(self->connections[i]));
+    return total;
+}
+
 static wn_status confirm_acks(void *clients, wn_error *error)
 {
     return hear_from_each(clients, "confirm the acknowledgements", error);
@@ -193,6 +205,7 @@ const wn_bench_protocol wn_bench_amqp = {
     .has_room = has_room,
     .send = send_message,
     .confirmed = confirmed,
+    .bytes_read = bytes_read,
     .confirm_acks = confirm_acks,
     .check_nothing_left = check_nothing_left,
     .clean_up = clean_up,

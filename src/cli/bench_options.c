@@ -8,7 +8,7 @@
 #include "cli/bench.h"
 #include "wire/compression.h"
 
-enum { BATCH_BYTES_MAX = 256 << 20, PULSAR_BATCH = 100, CONNECTIONS_MAX = 500 };
+enum { BATCH_BYTES_MAX = 256 << 20, PULSAR_BATCH = 100, CONNECTIONS_MAX = 500, MESSAGES_MAX = 2000000000 };
 
 const char *const wn_bench_compressions[] = {"none", "lz4", "zlib", "zstd", "snappy", NULL};
 const char *const wn_bench_types[] = {"exclusive", "shared", "failover", "key_shared",
@@ -32,7 +32,15 @@ static const option table[] = {
      .help = "the broker; or amqp://[USER:PASSWORD@]HOST[:PORT]"},
     {"--topic", "NAME", TEXT, AT(topic),
      .help = "a topic or queue that nobody else uses (winnow-bench, or winnow-bench-amqp)"},
-    {"--messages", "N", NUMBER, AT(messages), "1000000", "messages to send", .min = 1, .max = 2000000000},
+    {"--messages", "N", NUMBER, AT(messages), "1000000", "messages to send", .min = 1, .max = MESSAGES_MAX},
+    {"--seconds", "N", NUMBER, AT(seconds), NULL, "stop sending after this long, even if messages remain",
+     .min = 1, .max = 86400},
+    {"--rate", "N", NUMBER, AT(rate), NULL, "messages a second; latency then counts from when each was due",
+     .min = 1, .max = 100000000},
+    {"--rounds", "N", NUMBER, AT(rounds), "1",
+     "do it all this often with the same consumers, and report each round", .min = 1, .max = 1000},
+    {"--pid", "PID", NUMBER, AT(pid), NULL, "the broker's process on this machine, to report its CPU time",
+     .min = 1, .max = INT32_MAX},
     {"--size", "BYTES", NUMBER, AT(size), "100", "size of each body", .max = 64 << 20},
     {"--batch", "N", NUMBER, AT(batch), NULL, "messages in a send; 1 is unbatched (100; over AMQP, 1)",
      .min = 1, .max = 100000},
@@ -52,11 +60,13 @@ static const option table[] = {
     {"--queue", "N", NUMBER, AT(queue), "1000", "each consumer's receiver queue, or credit", .min = 1,
      .max = 10000000},
     {"--split", "", FLAG, AT(split), .help = "selectors (side = 'x', side = 'y', ...) divide the messages"},
+    {"--one-in", "N", NUMBER, AT(one_in), "1",
+     "one consumer selects one message in N, and the rest are ignored", .min = 1, .max = 100000},
     {"--selector", "TEXT", TEXT, AT(selector),
      .help = "a further condition for every consumer, which all messages must meet"},
     {"--timeout", "SECONDS", NUMBER, AT(timeout_s), "10", "fail after this long without progress", .min = 1,
      .max = 86400},
-    {"--json", "", FLAG, AT(json), .help = "print the result as one JSON object"},
+    {"--json", "", FLAG, AT(json), .help = "print each round as a JSON object on a line"},
     {"--help", "", FLAG, AT(help), .help = "print this help"},
 };
 
@@ -94,6 +104,7 @@ void wn_bench_print_help(void)
         "  winnow bench\n"
         "  winnow bench --split --compression lz4\n"
         "  winnow bench --type key_shared --consumers 4 --json\n"
+        "  winnow bench --type exclusive --one-in 100 --seconds 5\n"
         "  winnow bench --batch 1 --ahead 1 --messages 1000    # latency, one message at a time\n"
         "  winnow bench --url amqp://127.0.0.1:5672 --selector 'price >= 0'\n"
         "  winnow bench --url amqp://127.0.0.1:5672 --type topic --split --consumers 1000 --connections "
@@ -206,6 +217,12 @@ static wn_status check_combination(const wn_bench_options *options, wn_error *er
         return wn_fail(error, WN_INVALID, "%s", fault);
     if (options->split && options->consumers < 2)
         return wn_fail(error, WN_INVALID, "--split needs at least 2 consumers");
+    if (options->one_in > 1 &&
+        (options->consumers > 1 || !(has_one_active_consumer(options) || options->type == WN_BENCH_TOPIC)))
+        return wn_fail(error, WN_INVALID,
+                       "--one-in needs a single consumer, and --type exclusive, failover or topic");
+    if (options->messages * options->rounds > MESSAGES_MAX)
+        return wn_fail(error, WN_INVALID, "--messages times --rounds is over %d", MESSAGES_MAX);
     if (options->connections > options->consumers)
         return wn_fail(error, WN_INVALID, "--connections cannot be more than --consumers");
     if (options->size * options->batch > BATCH_BYTES_MAX)

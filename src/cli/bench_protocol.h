@@ -37,14 +37,15 @@ typedef struct {
 
     bool (*has_room)(const void *clients); /* For a batch. */
     void (*send)(void *clients, const wn_client_message *message);
-    void (*end_batch)(void *clients);           /* NULL if there are no batches. */
-    uint64_t (*confirmed)(const void *clients); /* How many of the first messages are. */
+    void (*end_batch)(void *clients);            /* NULL if there are no batches. */
+    uint64_t (*confirmed)(const void *clients);  /* How many of the first messages are. */
+    uint64_t (*bytes_read)(const void *clients); /* By the consumers. */
 
     /* Waits until the broker has every acknowledgement. */
     wn_status (*confirm_acks)(void *clients, wn_error *error);
     /* After that: fails if the broker still holds a message for these consumers. */
     wn_status (*check_nothing_left)(void *clients, wn_error *error);
-    /* Follows `open`, however far the run got. Adds to an earlier failure rather than hide it. */
+    /* Comes last, however far the run got. Adds to an earlier failure rather than hide it. */
     wn_status (*clean_up)(void *clients, wn_status earlier, wn_error *error);
 } wn_bench_protocol;
 

@@ -147,6 +147,15 @@ static uint64_t confirmed(const void *clients)
     return wn_producer_confirmed(((const pulsar_clients *)clients)->producer);
 }
 
+static uint64_t bytes_read(const void *clients)
+{
+    const pulsar_clients *self = clients;
+    uint64_t total = 0;
+    for (size_t i = 0; i < self->plan->options->connections; i++)
+        total += wn_client_socket_bytes_read(wn_connection_socket(self->connections[i]));
+    return total;
+}
+
 static wn_status confirm_acks(void *clients, wn_error *error)
 {
     pulsar_clients *self = clients;
@@ -194,6 +203,7 @@ const wn_bench_protocol wn_bench_pulsar = {
     .send = send_message,
     .end_batch = end_batch,
     .confirmed = confirmed,
+    .bytes_read = bytes_read,
     .confirm_acks = confirm_acks,
     .check_nothing_left = check_nothing_left,
     .clean_up = clean_up,

@@ -36,6 +36,16 @@ struct wn_workload {
     wn_buffer selector;
 };
 
+static uint64_t most_messages(const wn_bench_options *options)
+{
+    return options->messages * options->rounds;
+}
+
+static bool selects_a_side(const wn_bench_options *options)
+{
+    return options->split || options->one_in > 1;
+}
+
 static uint64_t scramble(uint64_t number)
 {
     uint64_t mixed = (number + 1) * UINT64_C(0x9e3779b97f4a7c15);
@@ -94,9 +104,9 @@ wn_workload *wn_workload_new(const wn_bench_options *options, const char *run_id
     wn_workload *workload = wn_calloc(1, sizeof *workload);
     workload->options = options;
     workload->prose = make_prose(BODY_STARTS + options->size);
-    workload->delivered = wn_calloc(options->messages / 64 + 1, sizeof(uint64_t));
+    workload->delivered = wn_calloc(most_messages(options) / 64 + 1, sizeof(uint64_t));
 
-    workload->side_count = options->split ? (uint32_t)options->consumers : 2;
+    workload->side_count = (uint32_t)(options->split ? options->consumers : WN_MAX(options->one_in, 2));
     workload->sides = wn_calloc(workload->side_count, sizeof(label));
     number_labels(workload->sides, workload->side_count, "z");
     workload->sides[0] = make_label("x");
@@ -138,7 +148,7 @@ void wn_workload_free(wn_workload *workload)
 const char *wn_workload_selector(wn_workload *workload, size_t consumer)
 {
     const wn_bench_options *options = workload->options;
-    if (!options->split)
+    if (!selects_a_side(options))
         return options->selector;
     workload->selector.len = 0;
     wn_buffer_printf(&workload->selector, "side = '%s'", workload->sides[consumer].text);
@@ -168,7 +178,7 @@ const wn_client_message *wn_workload_message(wn_workload *workload, uint64_t seq
 static bool same_property(const wn_client_property *a, const wn_client_property *b)
 {
     return wn_bytes_equal(a->name, b->name) && wn_bytes_equal(a->value, b->value) && a->is_int == b->is_int &&
-           a->integer == b->integer;
+           a->is_encoded == b->is_encoded && a->integer == b->integer;
 }
 
 /* Properties are a map, so they may come back in any order; `likely` is where to look first. */
@@ -190,7 +200,7 @@ static bool is_delivered(const wn_workload *workload, uint64_t sequence)
 /* Each of these completes "consumer C received message N ...", or gives NULL if nothing is wrong. */
 static const char *fault_in_content(wn_workload *workload, const wn_client_message *message)
 {
-    if (message->sequence >= workload->options->messages ||
+    if (message->sequence >= most_messages(workload->options) ||
         !has_property(message, &workload->properties[RUN], RUN))
         return foreign;
     const wn_client_message *sent = wn_workload_message(workload, message->sequence);
@@ -204,22 +214,22 @@ static const char *fault_in_content(wn_workload *workload, const wn_client_messa
     return wn_bytes_equal(message->body, sent->body) ? NULL : "with a changed body";
 }
 
-static const char *fault_in_fan_out(lane *own, uint32_t sequence)
+static const char *fault_in_own_lane(lane *own, uint32_t sequence, uint64_t step)
 {
     if (sequence != own->next)
         return sequence < own->next ? "which had been delivered already" : "out of order";
-    own->next++;
+    own->next += step;
     return NULL;
 }
 
 static const char *fault_in_routing(wn_workload *workload, size_t consumer, uint32_t sequence)
 {
-    if (wn_bench_fans_out(workload->options))
-        return fault_in_fan_out(&workload->lanes[consumer], sequence);
+    if (selects_a_side(workload->options) && sequence % workload->side_count != consumer)
+        return "which its selector does not match";
+    if (wn_bench_fans_out(workload->options) || workload->options->one_in > 1)
+        return fault_in_own_lane(&workload->lanes[consumer], sequence, workload->options->one_in);
     if (is_delivered(workload, sequence))
         return "which had been delivered already";
-    if (workload->options->split && sequence % workload->side_count != consumer)
-        return "which its selector does not match";
     if (workload->lane_count == 0)
         return NULL;
     lane *own = &workload->lanes[sequence % workload->lane_count];
@@ -249,8 +259,8 @@ wn_status wn_workload_check(wn_workload *workload, size_t consumer, const wn_cli
 uint64_t wn_workload_first_missing(const wn_workload *workload)
 {
     uint64_t sequence = 0;
-    while (sequence < workload->options->messages && is_delivered(workload, sequence))
-        sequence++;
+    while (sequence < most_messages(workload->options) && is_delivered(workload, sequence))
+        sequence += workload->options->one_in;
     for (size_t i = 0; i < workload->lane_count && wn_bench_fans_out(workload->options); i++)
         sequence = WN_MIN(sequence, workload->lanes[i].next);
     return sequence;

@@ -53,16 +53,34 @@ static void on_change(wn_amqp_client_link *link, pn_delivery_t *delivery)
     wn_amqp_client_emit(link->client);
 }
 
-static void put_selector(pn_data_t *filters, const char *selector)
+/* Without a number, the filter is described by its key. */
+static void put_filter(pn_data_t *filters, const char *key, uint64_t number, const char *text)
 {
-    pn_data_put_map(filters);
-    pn_data_enter(filters);
-    pn_data_put_symbol(filters, text_of("jms-selector"));
+    pn_data_put_symbol(filters, text_of(key));
     pn_data_put_described(filters);
     pn_data_enter(filters);
-    pn_data_put_ulong(filters, WN_AMQP_SELECTOR_FILTER);
-    pn_data_put_string(filters, text_of(selector));
+    if (number)
+        pn_data_put_ulong(filters, number);
+    else
+        pn_data_put_symbol(filters, text_of(key));
+    pn_data_put_string(filters, text_of(text));
     pn_data_exit(filters);
+}
+
+static void put_filters(pn_data_t *filters, const wn_amqp_consumer_options *options)
+{
+    enum { SQL_FILTER = 0x120 };
+    bool is_stream = options->reading == WN_AMQP_STREAMING;
+    if (!options->selector && !is_stream)
+        return;
+    pn_data_put_map(filters);
+    pn_data_enter(filters);
+    if (is_stream)
+        put_filter(filters, "rabbitmq:stream-offset-spec", 0, "first");
+    if (options->selector && is_stream)
+        put_filter(filters, "sql-filter", SQL_FILTER, options->selector);
+    else if (options->selector)
+        put_filter(filters, "jms-selector", WN_AMQP_SELECTOR_FILTER, options->selector);
     pn_data_exit(filters);
 }
 
@@ -94,8 +112,9 @@ wn_amqp_client_consumer *wn_amqp_client_consumer_new(wn_amqp_client *client,
     consumer->options = *options;
     consumer->has_selector = options->selector != NULL;
     pn_terminus_t *source = attach(client, &consumer->link, options->node);
-    if (options->selector)
-        put_selector(pn_terminus_filter(source), options->selector);
+    put_filters(pn_terminus_filter(source), options);
+    if (options->reading == WN_AMQP_BROWSING)
+        pn_terminus_set_distribution_mode(source, PN_DIST_MODE_COPY);
     return consumer;
 }
 

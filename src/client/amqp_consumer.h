@@ -8,6 +8,12 @@
 
 typedef struct wn_amqp_client_consumer wn_amqp_client_consumer;
 
+typedef enum {
+    WN_AMQP_TAKING,
+    WN_AMQP_BROWSING,
+    WN_AMQP_STREAMING /* A stream of RabbitMQ from its first message, with the selector as its SQL filter. */
+} wn_amqp_reading;
+
 typedef struct {
     wn_amqp_node node;
     const char *selector; /* NULL for none. */
@@ -15,6 +21,7 @@ typedef struct {
     /* Returning false leaves the message unacknowledged, so that the broker keeps it. */
     bool (*on_message)(void *context, const wn_client_message *message);
     void *context;
+    wn_amqp_reading reading;
 } wn_amqp_consumer_options;
 
 /* Opening takes two calls, so that many consumers can await their answers together. The second fails also if

@@ -73,6 +73,8 @@ static void write_application_properties(wn_buffer *out, const wn_client_message
         wn_amqp_write_string(out, property->name);
         if (property->is_int)
             wn_amqp_write_int(out, property->integer);
+        else if (property->is_encoded)
+            wn_write_bytes(out, property->value);
         else
             wn_amqp_write_string(out, property->value);
     }
@@ -131,12 +133,13 @@ static bool read_application_properties(wn_amqp_value section, wn_amqp_decoded *
         const uint8_t *start = items.reader.at;
         wn_amqp_value value = wn_amqp_next(&items);
         property->is_int = value.type == WN_AMQP_INT;
+        property->is_encoded = !property->is_int && value.type != WN_AMQP_STRING;
         if (property->is_int)
             property->integer = (int32_t)value.integer;
-        else if (value.type == WN_AMQP_STRING)
-            property->value = value.bytes;
-        else
+        else if (property->is_encoded)
             property->value = (wn_bytes){start, (size_t)(items.reader.at - start)};
+        else
+            property->value = value.bytes;
     }
     decoded->message.properties = decoded->properties;
     decoded->message.property_count = count;

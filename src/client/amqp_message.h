@@ -22,8 +22,7 @@ typedef struct {
     size_t property_capacity;
 } wn_amqp_decoded;
 
-/* False if the bytes are not AMQP sections. The message borrows from them. A property that is neither a
- * string nor an int has its encoding as its value. */
+/* False if the bytes are not AMQP sections. The message borrows from them. */
 bool wn_amqp_client_decode(wn_bytes bytes, wn_amqp_decoded *decoded);
 void wn_amqp_decoded_free(wn_amqp_decoded *decoded);
 

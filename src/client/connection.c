@@ -47,6 +47,11 @@ wn_field wn_find_field(wn_bytes fields, uint64_t tag)
     return (wn_field){0};
 }
 
+wn_client_socket *wn_connection_socket(const wn_connection *connection)
+{
+    return connection->socket;
+}
+
 uv_loop_t *wn_connection_loop(const wn_connection *connection)
 {
     return wn_client_socket_loop(connection->socket);

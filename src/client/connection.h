@@ -16,6 +16,7 @@ wn_status wn_connection_open(uv_loop_t *loop, const wn_url *url, uint64_t timeou
 /* Accepts NULL. Its endpoints go first. */
 void wn_connection_free(wn_connection *connection);
 
+wn_client_socket *wn_connection_socket(const wn_connection *connection);
 uv_loop_t *wn_connection_loop(const wn_connection *connection);
 size_t wn_connection_max_message_size(const wn_connection *connection);
 

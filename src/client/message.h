@@ -8,7 +8,8 @@
 
 typedef struct {
     wn_bytes name, value;
-    bool is_int; /* Only over AMQP. `integer` then stands in for `value`, which is empty. */
+    bool is_int;     /* Only over AMQP. `integer` then stands in for `value`, which is empty. */
+    bool is_encoded; /* Only over AMQP. `value` is then the encoding of a value of another type. */
     int32_t integer;
 } wn_client_property;
 

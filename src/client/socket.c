@@ -21,7 +21,7 @@ struct wn_client_socket {
 
     wn_socket_hooks hooks;
     char *url;
-    uint64_t timeout_ms;
+    uint64_t timeout_ms, bytes_read;
     bool is_connected;
     wn_error failure;
 };
@@ -29,6 +29,11 @@ struct wn_client_socket {
 uv_loop_t *wn_client_socket_loop(const wn_client_socket *socket)
 {
     return socket->tcp.loop;
+}
+
+uint64_t wn_client_socket_bytes_read(const wn_client_socket *socket)
+{
+    return socket->bytes_read;
 }
 
 wn_buffer *wn_client_socket_output(wn_client_socket *socket)
@@ -77,6 +82,7 @@ static void on_read(uv_stream_t *tcp, ssize_t count, const uv_buf_t *room)
         wn_client_socket_fail(socket, WN_IO, "the connection broke: %s", uv_strerror((int)count));
     } else if (count > 0) {
         socket->input.len += (size_t)count;
+        socket->bytes_read += (size_t)count;
         size_t used = socket->hooks.on_input(socket->hooks.owner, wn_buffer_bytes(&socket->input));
         wn_buffer_drop_front(&socket->input, used);
     }

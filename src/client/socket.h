@@ -31,6 +31,7 @@ wn_status wn_client_socket_open(uv_loop_t *loop, const wn_url *url, uint64_t tim
 void wn_client_socket_free(wn_client_socket *socket);
 
 uv_loop_t *wn_client_socket_loop(const wn_client_socket *socket);
+uint64_t wn_client_socket_bytes_read(const wn_client_socket *socket);
 
 /* What is appended here leaves in one write before the loop next waits. */
 wn_buffer *wn_client_socket_output(wn_client_socket *socket);

@@ -1,14 +1,12 @@
-"""`winnow bench` and bench/run.py. Nothing here judges speed."""
+"""`winnow bench` over Pulsar. Nothing here judges speed."""
 
 import contextlib
 import itertools
-import os
+import json
 import re
 import signal
 import socket
 import subprocess
-import sys
-from pathlib import Path
 
 import pulsar
 import pytest
@@ -19,7 +17,6 @@ from support.broker import topic_path
 from support.stock import COMPRESSIONS, take
 from support.waiting import DEADLINE, wait_until
 
-ROOT = Path(__file__).resolve().parents[2]
 TOPIC = "winnow-bench"
 
 
@@ -39,6 +36,8 @@ TOPIC = "winnow-bench"
         ("--split --batch 1 --consumers 3", [1001, 1000, 1000]),
         ("--split --type key_shared", [1501, 1500]),
         ("--split --consumers 3 --connections 2 --selector 'price >= 0'", [1001, 1000, 1000]),
+        ("--type exclusive --one-in 100 --compression lz4", [31]),
+        ("--type failover --one-in 7 --batch 1 --ahead 30", [429]),
     ],
 )
 def test_every_message_goes_through_and_the_subscription_is_deleted(winnow, broker, options, received):
@@ -87,6 +86,44 @@ def test_reports_the_rate_and_latencies_and_can_run_again(winnow, broker):
     text = bench(winnow, broker.pulsar_url, "--messages 500").stdout
     assert re.search(r"^500 messages of 100 bytes .*\n\d+ messages/s", text)
     assert re.search(r"send to delivery( +\d+\.\d\d){4}\n", text)
+
+
+@pytest.mark.parametrize(("protocol", "kind"), [("pulsar", "exclusive"), ("amqp", "topic")])
+def test_each_round_is_reported_with_its_own_cpu_and_bytes(winnow, broker, protocol, kind):
+    options = f"--json --rounds 3 --messages 250 --size 1000 --type {kind} --one-in 100"
+    options += f" --pid {broker.process.pid}"
+    before = broker.cpu_seconds()
+    rounds = [json.loads(line) for line in bench(winnow, broker.urls[protocol], options).stdout.splitlines()]
+    assert [(each["messages"], each["received"]) for each in rounds] == [(250, [3]), (250, [2]), (250, [3])]
+    assert all(1000 < each["bytes_received"] / each["received"][0] < 1450 for each in rounds)
+    assert all(0 < each["delivery_ms"]["max"] <= each["seconds"] * 1000 for each in rounds)
+    assert 0 < sum(each["broker_cpu_seconds"] for each in rounds) < broker.cpu_seconds() - before + 0.05
+
+
+def test_a_rate_spaces_the_sends_and_seconds_end_them(winnow, broker):
+    result = passing(winnow, broker.pulsar_url, "--batch 1 --rate 50 --seconds 1")
+    assert result["seconds"] >= 0.99
+    assert 1 <= result["messages"] == broker.stats(TOPIC)["msgInCounter"] <= 50 * result["seconds"] + 1
+
+
+def test_at_a_rate_latency_counts_the_wait_to_be_sent(winnow, broker):
+    result = passing(winnow, broker.pulsar_url, "--batch 1 --window 1 --rate 100000000 --messages 200")
+    assert result["confirm_ms"]["max"] > result["seconds"] * 1000 / 2  # All were due at the start.
+
+
+def test_a_process_that_does_not_exist_is_named(winnow, broker):
+    assert "cannot read the CPU time of process 99999999" in failing(
+        winnow, broker.pulsar_url, "--pid 99999999"
+    )
+
+
+def test_one_in_notices_a_broker_that_sends_everything(winnow, broker):
+    def hide_the_selector(_frame, data):
+        return [data.replace(b"jms.selector", b"just-a-label")]
+
+    with relay(broker, on_nth("subscribe", 0, hide_the_selector)) as url:
+        complaint = failing(winnow, url, "--type exclusive --one-in 10 --messages 100")
+    assert "message 1 which its selector does not match" in complaint
 
 
 def test_an_interrupted_run_deletes_its_subscription(winnow, broker):
@@ -256,6 +293,10 @@ def test_what_the_broker_cannot_take_is_explained(winnow, broker):
         ("--split --type failover", "--split needs --type shared or key_shared"),
         ("--split --consumers 1", "--split needs at least 2 consumers"),
         ("--type exclusive --consumers 2", "--type exclusive allows only 1 consumer"),
+        ("--one-in 5", "--one-in needs a single consumer, and --type exclusive"),
+        ("--one-in 5 --type failover --consumers 2", "--one-in needs a single consumer"),
+        ("--messages 2000000000 --rounds 2", "--messages times --rounds is over 2000000000"),
+        ("--rate 0", "--rate takes a whole number from 1"),
         ("--size 1000000 --batch 1000", "--size times --batch is over 256 MiB"),
         ("--url http://127.0.0.1:1", "does not start with pulsar://"),
         ("--url pulsar://:1", "names no valid host"),
@@ -276,40 +317,3 @@ def test_the_examples_in_the_help_work(winnow, broker):
     for example in examples:
         options = example.replace("amqp://127.0.0.1:5672", broker.amqp_url)
         passing(winnow, broker.pulsar_url, f"{options} --messages 20")
-
-
-# ---- bench/run.py ----
-
-
-def run_script(program, *arguments):
-    command = [sys.executable, ROOT / "bench" / "run.py", "--runs", "1", *arguments]
-    env = os.environ | {"WINNOW": str(program)}
-    return subprocess.run(command, capture_output=True, text=True, env=env, timeout=4 * DEADLINE, check=False)
-
-
-@pytest.mark.heavy
-def test_the_script_measures_a_broker_under_a_prefix(winnow):
-    done = run_script(
-        winnow, "idle", "split", "amqp-queue", "--scale", "0.15", "--prefix", "timeout --foreground 100"
-    )
-    assert done.returncode == 0, done.stderr
-    assert re.search(r"\| Selectors split every batch in two \| [1-9][\d,]+ \(.*\| 700,000 \|", done.stdout)
-    assert re.search(r"\| AMQP, durable queue \| [1-9][\d,]+ \(.*\| 200,000 \|", done.stdout)
-    assert re.search(r"\| Resident memory, MiB \| [1-9]", done.stdout)
-    assert "The targets are not judged" in done.stdout
-
-
-def test_the_script_names_a_missed_target(winnow, tmp_path):
-    slow = tmp_path / "slow-to-start"
-    slow.write_text(f'#!/bin/sh\nsleep 0.2\nexec "{winnow}" "$@"\n')
-    slow.chmod(0o755)
-    done = run_script(slow, "idle")
-    assert done.returncode == 1, done.stderr
-    assert re.search(r"Targets missed: .*Time to the ready line", done.stdout)
-
-
-def test_the_script_shows_why_a_broker_did_not_start(winnow):
-    done = run_script(winnow, "idle", "--prefix", "env WINNOW_LIMITS_MEMORY=plenty")
-    assert (done.returncode, done.stdout) == (2, "")
-    assert "no ready line" in done.stderr
-    assert "plenty" in done.stderr

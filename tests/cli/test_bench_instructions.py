@@ -1,38 +1,51 @@
-"""The parts of bench/instructions.py that need no valgrind: its client, its sums and its verdicts."""
+"""The guard on the hot paths' instructions, and the count of what a plugin costs."""
 
-import argparse
-import importlib
+import json
+import re
 
 import pytest
 
-from support.manual import ROOT
+from harness.counting import callgrind, guard, paths, plugin_cost
+from harness.process import BenchError, Broker
+from harness.session import Session
+from support.bench import harness
 
 
-@pytest.fixture
-def instructions(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "bench")
-    return importlib.import_module("instructions")
+@pytest.mark.heavy
+def test_no_hot_path_takes_over_a_tenth_more_instructions_than_its_kept_figure(winnow):
+    done = harness(winnow, "instructions")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.findall(r"^\| ([a-z-]+) \| \d", done.stdout, re.MULTILINE) == paths.NAMES
 
 
-@pytest.mark.parametrize("workload", ["batched", "unbatched"])
-def test_the_client_passes_its_messages_through_the_accept_all_plugin(
-    instructions, start_broker, winnow, workload
-):
-    plugin = {"dispatcher.factory": "accept_all", "dispatcher.path": winnow.parent / "bench/accept_all.so"}
-    broker = instructions.Broker(0, start_broker(plugin).urls, 0)
-    setup = instructions.Setup("", winnow, "counted")
-    client = instructions.Client(broker, "counted", instructions.WORKLOADS[workload])
-    with client.socket, client.input:
-        client.publish(instructions.WARM_UP_MESSAGES)
-        with pytest.raises(instructions.BenchError, match="left in the backlog"):
-            instructions.check_outcome(broker, setup, 0)
-        client.consume(instructions.WARM_UP_MESSAGES)
-        instructions.check_outcome(broker, setup, 0)
-        with pytest.raises(instructions.BenchError, match="accepted 2000 messages instead of 2001"):
-            instructions.check_outcome(broker, setup, 1)
+@pytest.mark.heavy
+def test_the_guard_names_a_path_that_has_risen(winnow, tmp_path):
+    figures = dict.fromkeys(paths.NAMES, 1e9) | {"split": 100}
+    kept = tmp_path / "kept.json"
+    kept.write_text(json.dumps({"toolchain": guard.toolchain(winnow), "instructions": figures}))
+    done = harness(winnow, "instructions", "split", "evaluation", "--runs", "1", "--kept", kept)
+    assert done.returncode == 1, done.stderr
+    assert "Over 10% more: split. " in done.stdout
 
 
-def test_a_profile_is_summed_without_calls_and_without_libuv(instructions, tmp_path):
+@pytest.mark.parametrize(("counts", "over"), [([109.9], []), ([150, 111, 109], []), ([110.1] * 3, ["split"])])
+def test_a_rise_must_show_in_every_count(monkeypatch, tmp_path, counts, over):
+    left = iter(counts)
+    monkeypatch.setattr(paths, "count", lambda _, names: {name: next(left) for name in names})
+    least = guard.least_counts(Session(tmp_path, tmp_path, runs=3), ["split"], {"split": 100})
+    assert (guard.risen(least, {"split": 100}), list(left)) == (over, [])
+
+
+def test_on_another_toolchain_the_commit_of_the_figures_is_counted(monkeypatch, winnow, tmp_path):
+    kept = tmp_path / "kept.json"
+    kept.write_text(json.dumps({"toolchain": "a loom", "instructions": dict.fromkeys(paths.NAMES, 1)}))
+    monkeypatch.setattr(callgrind, "git", lambda *_, what: "c0ffee")
+    monkeypatch.setattr(callgrind, "build_revision", lambda revision, _: (revision, tmp_path / revision))
+    monkeypatch.setattr(paths, "count", lambda session, _: {"split": len(session.program.name) * 100})
+    assert guard.baseline(Session(winnow, tmp_path), ["split"], kept, None) == ("c0ffee", {"split": 600})
+
+
+def test_a_profile_is_summed_without_calls_and_without_libuv(tmp_path):
     profile = tmp_path / "profile"
     profile.write_text(
         "summary: 1023\n"
@@ -40,7 +53,24 @@ def test_a_profile_is_summed_without_calls_and_without_libuv(instructions, tmp_p
         "ob=/lib/libuv.so.1\nfn=uv_run\n0 1000\n"
         "ob=/lib/libc.so.6\nfn=read\n5 20\n"
     )
-    assert instructions.instructions_in(profile) == 23
+    assert callgrind.instructions_in(profile) == 23
+
+
+@pytest.mark.parametrize("workload", ["batched", "unbatched"])
+def test_the_client_passes_its_messages_through_the_accept_all_plugin(
+    start_broker, closing, winnow, workload
+):
+    plugin = {"dispatcher.factory": "accept_all", "dispatcher.path": winnow.parent / "bench/accept_all.so"}
+    broker = Broker(0, start_broker(plugin).urls)
+    setup = plugin_cost.Setup("", winnow, "counted")
+    client = closing(plugin_cost.Client(broker, "counted", plugin_cost.WORKLOADS[workload]))
+    client.fill(plugin_cost.WARM_UP_MESSAGES)
+    with pytest.raises(BenchError, match="left in the backlog"):
+        plugin_cost.check_outcome(broker, setup, 0)
+    client.empty(plugin_cost.WARM_UP_MESSAGES)
+    plugin_cost.check_outcome(broker, setup, 0)
+    with pytest.raises(BenchError, match="accepted 2000 messages instead of 2001"):
+        plugin_cost.check_outcome(broker, setup, 1)
 
 
 @pytest.mark.parametrize(
@@ -52,9 +82,10 @@ def test_a_profile_is_summed_without_calls_and_without_libuv(instructions, tmp_p
         ((1000, 1000, 1040), [False, False, True]),
     ],
 )
-def test_each_target_can_be_missed(instructions, monkeypatch, tmp_path, totals, missed):
-    counts = (instructions.Count(400, total - 400) for total in (*totals, 1000))
-    monkeypatch.setattr(instructions, "count_run", lambda *_: next(counts))
-    monkeypatch.setattr(instructions, "BUILD", tmp_path)
-    args, before = argparse.Namespace(program=None, runs=1), instructions.Setup("Before", None)
-    assert [row.missed for row in instructions.workload_rows(args, "batched", before)] == [False, *missed]
+def test_each_target_for_plugins_can_be_missed(monkeypatch, tmp_path, totals, missed):
+    counts = (plugin_cost.Count(400, total - 400) for total in (*totals, 1000))
+    monkeypatch.setattr(plugin_cost, "count_run", lambda *_: next(counts))
+    lines = plugin_cost.workload_lines(
+        Session(tmp_path, tmp_path), "batched", plugin_cost.Setup("Before", None)
+    )
+    assert [line.missed for line in lines] == [False, *missed]

@@ -1,15 +1,18 @@
-"""Runs `winnow bench`, directly or through a relay that spoils frames as a faulty broker would."""
+"""Runs `./dev bench`, and `winnow bench` directly or through a relay that spoils frames."""
 
 import contextlib
 import json
+import os
 import select
 import shlex
 import socket
 import socketserver
 import subprocess
+import sys
 import threading
 
 from support.broker import SANITIZER_REPORT
+from support.manual import ROOT
 from support.waiting import DEADLINE
 
 
@@ -30,6 +33,13 @@ def failing(winnow, url, options=""):
     done = bench(winnow, url, options)
     assert (done.returncode, done.stdout) == (1, ""), done.stderr
     return done.stderr
+
+
+def harness(winnow, *arguments, **env):
+    """Runs what `./dev bench` does."""
+    env = os.environ | {"WINNOW": str(winnow), "PYTHONPATH": str(ROOT / "bench")} | env
+    command = [sys.executable, "-m", "harness", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env=env, timeout=280, check=False)
 
 
 def url_of(scheme, address):
