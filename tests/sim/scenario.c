@@ -107,10 +107,11 @@ static void administer(world *self)
         admin_change_selector(self, of, one_in(3) ? NULL : &self->pool[below(SELECTOR_POOL)]);
 }
 
-/* Consumers take all that they can, for so long that nothing can still be on its way to them. */
+/* Consumers take all that they can, for so long that nothing can still be on its way to them. They look once
+ * more after the last wait, in which damaged messages may have expired and let others pass. */
 static void take_all(world *self)
 {
-    for (uint32_t rounds = 0, quiet_ms = 0; quiet_ms < LONGEST_WAIT_MS; rounds++) {
+    for (uint32_t rounds = 0, quiet_ms = 0;; rounds++) {
         REQUIRE(rounds < ROUNDS_MAX, "messages never stop coming");
         world_settle(self);
         bool has_spoken = false;
@@ -118,10 +119,11 @@ static void take_all(world *self)
             has_spoken |= each->speaks && client_take_all(each);
         if (has_spoken)
             quiet_ms = 0;
-        else
+        else if (quiet_ms < LONGEST_WAIT_MS)
             quiet_ms += world_wait(self);
+        else
+            return;
     }
-    world_settle(self);
 }
 
 /* With the consumers that happen to be there, and no restart to shake loose what is stuck. */
