@@ -68,6 +68,23 @@ void *wn_idmap_remove(wn_idmap *map, uint64_t id)
     return value;
 }
 
+void wn_idmap_unchain(wn_idmap *map, uint64_t id, void *item, size_t next_at)
+{
+    void *first = wn_idmap_remove(map, id);
+    void **place = &first;
+    while (*place != item)
+        place = (void **)((char *)*place + next_at);
+    *place = *(void **)((char *)item + next_at);
+    if (first)
+        wn_idmap_put(map, id, first);
+}
+
+void wn_idmap_prefetch(const wn_idmap *map, uint64_t id)
+{
+    if (map->count > 0)
+        wn_prefetch(&map->slots[home_of(map, id)], 2 * sizeof *map->slots);
+}
+
 void wn_idmap_free(wn_idmap *map)
 {
     free(map->slots);

@@ -22,4 +22,11 @@ void wn_idmap_put(wn_idmap *map, uint64_t id, void *value); /* `value` is not NU
 void *wn_idmap_remove(wn_idmap *map, uint64_t id);          /* Returns what it held, or NULL. */
 void wn_idmap_free(wn_idmap *map);                          /* Leaves it empty and usable. */
 
+/* Items whose ids collide may be chained, with the first in the map. Takes one out of its chain, whose links
+ * lie `next_at` bytes into each item. */
+void wn_idmap_unchain(wn_idmap *map, uint64_t id, void *item, size_t next_at);
+
+/* Starts to fetch the memory that a look-up of `id` will need. */
+void wn_idmap_prefetch(const wn_idmap *map, uint64_t id);
+
 #endif

@@ -57,15 +57,23 @@ static inline wn_link *wn_list_pop(wn_link *head)
     return first;
 }
 
+/* Puts all that is in `from` last in `to`. */
+static inline void wn_list_append_all(wn_link *to, wn_link *from)
+{
+    if (wn_list_is_empty(from))
+        return;
+    from->next->previous = to->previous;
+    to->previous->next = from->next;
+    from->previous->next = to;
+    to->previous = from->previous;
+    wn_list_init(from);
+}
+
 /* Makes `to`, which need not be initialised, the head of all that was in `from`. */
 static inline void wn_list_move(wn_link *to, wn_link *from)
 {
     wn_list_init(to);
-    if (wn_list_is_empty(from))
-        return;
-    *to = *from;
-    to->next->previous = to->previous->next = to;
-    wn_list_init(from);
+    wn_list_append_all(to, from);
 }
 
 /* The body may remove `link`, but no other. */

@@ -48,3 +48,12 @@ void *wn_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
     *capacity = grown;
     return wn_realloc(items, grown * item_size);
 }
+
+void *wn_grow_from(void *items, const void *first, uint32_t *capacity, size_t needed)
+{
+    if (needed <= *capacity)
+        return items;
+    *capacity = (uint32_t)(2 * needed);
+    void *grown = wn_realloc(items == first ? NULL : items, *capacity * sizeof(void *));
+    return items == first ? memcpy(grown, first, sizeof(void *)) : grown;
+}

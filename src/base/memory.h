@@ -4,6 +4,7 @@
 #define WN_BASE_MEMORY_H
 
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 #define WN_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -21,5 +22,20 @@ WN_ALLOCATES char *wn_strdup(const char *text);
 
 /* Returns `items`, moved if need be, with room for at least `needed` of them. */
 WN_ALLOCATES void *wn_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
+
+/* The same for an array of pointers that starts out as the one at `first`, which is not on the heap. */
+WN_ALLOCATES void *wn_grow_from(void *items, const void *first, uint32_t *capacity, size_t needed);
+
+enum { WN_CACHE_LINE = 64 };
+
+/* Starts to bring memory into the processor's cache. It never faults, whatever the address. */
+static inline void wn_prefetch(const void *memory, size_t size)
+{
+    uintptr_t from = (uintptr_t)memory;
+#pragma GCC unroll 8
+    for (size_t done = 0; done < size; done += WN_CACHE_LINE)
+        __builtin_prefetch((const void *)(from + done)); // NOLINT(performance-no-int-to-ptr)
+    __builtin_prefetch((const void *)(from + size - 1)); // NOLINT(performance-no-int-to-ptr)
+}
 
 #endif

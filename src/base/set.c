@@ -5,46 +5,54 @@
 /* Below this share of a set, copying run by run beats copying all of it and trimming. */
 enum { FEW_OF_MANY = 1024 };
 
-void wn_set_clear(wn_set *set)
+/* Both leave the set empty if given NULL. */
+static void hold_bits(wn_set *set, wn_bits *bits)
 {
-    free(set->bits);
-    wn_bitmaps_free(set->bitmaps);
-    set->bits = NULL;
-    set->bitmaps = NULL;
-    set->range = (wn_range){0};
+    *set = (wn_set){.body = bits, .tag = bits ? WN_SET_OF_BITS : 0};
 }
 
-static bool is_range(const wn_set *set)
+static void hold_bitmaps(wn_set *set, wn_bitmaps *bitmaps)
 {
-    return !set->bits && !set->bitmaps;
+    *set = (wn_set){.body = bitmaps, .tag = bitmaps ? WN_SET_OF_BITMAPS : 0};
+}
+
+void wn_set_clear(wn_set *set)
+{
+    if (!wn_set_is_range(set)) {
+        free(wn_set_bits(set));
+        wn_bitmaps_free(wn_set_bitmaps(set));
+    }
+    set->range = (wn_range){0};
 }
 
 /* The caller goes on to make sure that it is not empty. */
 static void become_bitmaps(wn_set *set)
 {
-    if (set->bitmaps)
+    if (wn_set_bitmaps(set))
         return;
     wn_bitmaps *all = NULL;
     WN_SET_EACH_RANGE (run, set, WN_EVERY_OFFSET)
         all = wn_bitmaps_add(all, run);
     wn_set_clear(set);
-    set->bitmaps = all;
+    hold_bitmaps(set, all);
 }
 
 /* Takes the cheapest form that can have gaps, with room for `extra` more members within `span`. */
 static void make_room(wn_set *set, wn_range span, uint64_t extra)
 {
-    wn_range had = set->range;
-    if (is_range(set) && had.from < had.to) {
+    wn_range had = wn_set_is_range(set) ? set->range : (wn_range){0};
+    if (had.from < had.to) {
         span = (wn_range){WN_MIN(span.from, had.from), WN_MAX(span.to, had.to)};
         extra += had.to - had.from;
     }
-    if (set->bitmaps || !wn_bits_make_room(&set->bits, span, extra)) {
+    wn_bits *bits = wn_set_bits(set);
+    if (wn_set_bitmaps(set) || !wn_bits_make_room(&bits, span, extra)) {
         become_bitmaps(set);
-    } else if (had.from < had.to) {
-        wn_bits_add(set->bits, had);
-        set->range = (wn_range){0};
+        return;
     }
+    if (had.from < had.to)
+        wn_bits_add(bits, had);
+    hold_bits(set, bits);
 }
 
 void wn_set_add_slowly(wn_set *set, wn_range range)
@@ -53,20 +61,20 @@ void wn_set_add_slowly(wn_set *set, wn_range range)
         return;
     if (wn_set_is_empty(set)) {
         set->range = range;
-    } else if (is_range(set) && range.from <= set->range.to && range.to >= set->range.from) {
+    } else if (wn_set_is_range(set) && range.from <= set->range.to && range.to >= set->range.from) {
         set->range = (wn_range){WN_MIN(range.from, set->range.from), WN_MAX(range.to, set->range.to)};
     } else {
         make_room(set, range, range.to - range.from);
-        if (set->bits)
-            wn_bits_add(set->bits, range);
+        if (wn_set_bits(set))
+            wn_bits_add(wn_set_bits(set), range);
         else
-            set->bitmaps = wn_bitmaps_add(set->bitmaps, range);
+            hold_bitmaps(set, wn_bitmaps_add(wn_set_bitmaps(set), range));
     }
 }
 
 void wn_set_remove_slowly(wn_set *set, wn_range range)
 {
-    if (is_range(set)) {
+    if (wn_set_is_range(set)) {
         range = wn_range_overlap(range, set->range);
         if (range.from == range.to)
             return;
@@ -80,20 +88,21 @@ void wn_set_remove_slowly(wn_set *set, wn_range range)
         }
         make_room(set, set->range, 0);
     }
-    if (set->bits)
-        set->bits = wn_bits_remove(set->bits, range);
-    else if (set->bitmaps)
-        set->bitmaps = wn_bitmaps_remove(set->bitmaps, range);
+    if (wn_set_bits(set))
+        hold_bits(set, wn_bits_remove(wn_set_bits(set), range));
+    else if (wn_set_bitmaps(set))
+        hold_bitmaps(set, wn_bitmaps_remove(wn_set_bitmaps(set), range));
 }
 
 bool wn_set_has_slowly(const wn_set *set, uint64_t offset)
 {
-    return wn_bitmaps_has(set->bitmaps, offset);
+    return wn_bitmaps_has(wn_set_bitmaps(set), offset);
 }
 
 uint64_t wn_set_next_slowly(const wn_set *set, uint64_t from)
 {
-    return set->bits ? wn_bits_next(set->bits, from) : wn_bitmaps_next(set->bitmaps, from);
+    return wn_set_bits(set) ? wn_bits_next(wn_set_bits(set), from)
+                            : wn_bitmaps_next(wn_set_bitmaps(set), from);
 }
 
 bool wn_set_has_any(const wn_set *set, wn_range range)
@@ -103,22 +112,22 @@ bool wn_set_has_any(const wn_set *set, wn_range range)
 
 uint64_t wn_set_count(const wn_set *set)
 {
-    return set->bits ? set->bits->count : wn_set_count_within(set, WN_EVERY_OFFSET);
+    return wn_set_bits(set) ? wn_set_bits(set)->count : wn_set_count_within(set, WN_EVERY_OFFSET);
 }
 
 uint64_t wn_set_count_within(const wn_set *set, wn_range range)
 {
-    if (set->bits)
-        return wn_bits_count_within(set->bits, range);
-    if (set->bitmaps)
-        return wn_bitmaps_count_within(set->bitmaps, range);
+    if (wn_set_bits(set))
+        return wn_bits_count_within(wn_set_bits(set), range);
+    if (wn_set_bitmaps(set))
+        return wn_bitmaps_count_within(wn_set_bitmaps(set), range);
     range = wn_range_overlap(range, set->range);
     return range.to - range.from;
 }
 
 uint64_t wn_set_previous(const wn_set *set, uint64_t to)
 {
-    if (is_range(set)) {
+    if (wn_set_is_range(set)) {
         to = WN_MIN(to, set->range.to);
         return to > set->range.from ? to - 1 : WN_NO_OFFSET;
     }
@@ -141,9 +150,10 @@ uint64_t wn_set_previous(const wn_set *set, uint64_t to)
 
 wn_range wn_set_next_range(const wn_set *set, wn_range window)
 {
-    if (set->bits)
-        return wn_bits_next_range(set->bits, window);
-    return set->bitmaps ? wn_bitmaps_next_range(set->bitmaps, window) : wn_range_overlap(set->range, window);
+    if (wn_set_bits(set))
+        return wn_bits_next_range(wn_set_bits(set), window);
+    return wn_set_bitmaps(set) ? wn_bitmaps_next_range(wn_set_bitmaps(set), window)
+                               : wn_range_overlap(set->range, window);
 }
 
 static void add_runs(wn_set *set, const wn_set *other, wn_range window)
@@ -154,8 +164,8 @@ static void add_runs(wn_set *set, const wn_set *other, wn_range window)
 
 void wn_set_get_words(const wn_set *set, wn_range window, uint64_t *words)
 {
-    if (set->bitmaps) {
-        wn_bitmaps_get_words(set->bitmaps, window, words);
+    if (wn_set_bitmaps(set)) {
+        wn_bitmaps_get_words(wn_set_bitmaps(set), window, words);
         return;
     }
     WN_SET_EACH_RANGE (run, set, window)
@@ -165,15 +175,15 @@ void wn_set_get_words(const wn_set *set, wn_range window, uint64_t *words)
 
 void wn_set_add_all(wn_set *set, const wn_set *other)
 {
-    if (other->bitmaps) {
+    if (wn_set_bitmaps(other)) {
         become_bitmaps(set);
-        set->bitmaps = wn_bitmaps_add_all(set->bitmaps, other->bitmaps);
+        hold_bitmaps(set, wn_bitmaps_add_all(wn_set_bitmaps(set), wn_set_bitmaps(other)));
         return;
     }
-    if (other->bits)
-        make_room(set, wn_bits_span(other->bits), other->bits->count);
-    if (set->bits && other->bits)
-        wn_bits_add_all(set->bits, other->bits);
+    if (wn_set_bits(other))
+        make_room(set, wn_bits_span(wn_set_bits(other)), wn_set_bits(other)->count);
+    if (wn_set_bits(set) && wn_set_bits(other))
+        wn_bits_add_all(wn_set_bits(set), wn_set_bits(other));
     else
         add_runs(set, other, WN_EVERY_OFFSET);
 }
@@ -188,24 +198,24 @@ void wn_set_add_within(wn_set *set, const wn_set *other, wn_range window)
 
 void wn_set_remove_all(wn_set *set, const wn_set *other)
 {
-    if (is_range(other)) {
+    if (wn_set_is_range(other)) {
         wn_set_remove(set, other->range);
         return;
     }
-    if (is_range(set)) {
+    if (wn_set_is_range(set)) {
         if (!wn_set_has_any(other, set->range))
             return;
-        if (other->bitmaps)
+        if (wn_set_bitmaps(other))
             become_bitmaps(set);
         else
             make_room(set, set->range, 0);
     }
-    if (set->bitmaps && other->bitmaps) {
-        set->bitmaps = wn_bitmaps_remove_all(set->bitmaps, other->bitmaps);
-    } else if (set->bits && other->bits) {
-        set->bits = wn_bits_filter(set->bits, other->bits, false);
+    if (wn_set_bitmaps(set) && wn_set_bitmaps(other)) {
+        hold_bitmaps(set, wn_bitmaps_remove_all(wn_set_bitmaps(set), wn_set_bitmaps(other)));
+    } else if (wn_set_bits(set) && wn_set_bits(other)) {
+        hold_bits(set, wn_bits_filter(wn_set_bits(set), wn_set_bits(other), false));
     } else {
-        WN_SET_EACH_RANGE (run, other, set->bits ? wn_bits_span(set->bits) : WN_EVERY_OFFSET)
+        WN_SET_EACH_RANGE (run, other, wn_set_bits(set) ? wn_bits_span(wn_set_bits(set)) : WN_EVERY_OFFSET)
             wn_set_remove(set, run);
     }
 }
@@ -228,19 +238,19 @@ static void keep_only_in_range(wn_set *set, const wn_set *other)
 
 void wn_set_keep_only(wn_set *set, const wn_set *other)
 {
-    if (is_range(other)) {
+    if (wn_set_is_range(other)) {
         wn_set_remove(set, (wn_range){0, other->range.from});
         wn_set_remove(set, (wn_range){other->range.to, WN_NO_OFFSET});
-    } else if (is_range(set)) {
+    } else if (wn_set_is_range(set)) {
         keep_only_in_range(set, other);
-    } else if (set->bitmaps && other->bitmaps) {
-        set->bitmaps = wn_bitmaps_keep_only(set->bitmaps, other->bitmaps);
-    } else if (set->bits && other->bits) {
-        set->bits = wn_bits_filter(set->bits, other->bits, true);
+    } else if (wn_set_bitmaps(set) && wn_set_bitmaps(other)) {
+        hold_bitmaps(set, wn_bitmaps_keep_only(wn_set_bitmaps(set), wn_set_bitmaps(other)));
+    } else if (wn_set_bits(set) && wn_set_bits(other)) {
+        hold_bits(set, wn_bits_filter(wn_set_bits(set), wn_set_bits(other), true));
     } else {
         wn_set both = {0};
-        WN_SET_EACH_RANGE (run, set->bits ? set : other, WN_EVERY_OFFSET)
-            add_runs(&both, set->bits ? other : set, run);
+        WN_SET_EACH_RANGE (run, wn_set_bits(set) ? set : other, WN_EVERY_OFFSET)
+            add_runs(&both, wn_set_bits(set) ? other : set, run);
         wn_set_clear(set);
         *set = both;
     }
@@ -248,7 +258,7 @@ void wn_set_keep_only(wn_set *set, const wn_set *other)
 
 size_t wn_set_memory(const wn_set *set)
 {
-    if (set->bits)
-        return sizeof *set->bits + set->bits->capacity * sizeof(uint64_t);
-    return set->bitmaps ? wn_bitmaps_memory(set->bitmaps) : 0;
+    if (wn_set_bits(set))
+        return sizeof(wn_bits) + wn_set_bits(set)->capacity * sizeof(uint64_t);
+    return wn_set_bitmaps(set) ? wn_bitmaps_memory(wn_set_bitmaps(set)) : 0;
 }

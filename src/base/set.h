@@ -9,16 +9,39 @@
 #include "base/buffer.h"
 #include "base/set_bits.h"
 
-/* At most one of the pointers is set, and then what it points to is not empty, and `range` is zero. */
-typedef struct {
+enum { WN_SET_OF_BITS = 1, WN_SET_OF_BITMAPS = 2 };
+
+/* The other two forms pose as a range that runs backwards, from a pointer down to its tag. What it points to
+ * is not empty. */
+typedef union {
     wn_range range;
-    wn_bits *bits;
-    struct wn_bitmaps *bitmaps;
+    struct {
+        void *body;
+        uint64_t tag;
+    };
 } wn_set;
+
+_Static_assert(sizeof(void *) == sizeof(uint64_t), "a set keeps a pointer in the place of an offset");
+
+static inline bool wn_set_is_range(const wn_set *set)
+{
+    return set->range.from <= set->range.to;
+}
+
+/* Both are NULL unless the set has that form. */
+static inline wn_bits *wn_set_bits(const wn_set *set)
+{
+    return !wn_set_is_range(set) && set->tag == WN_SET_OF_BITS ? set->body : NULL;
+}
+
+static inline struct wn_bitmaps *wn_set_bitmaps(const wn_set *set)
+{
+    return !wn_set_is_range(set) && set->tag == WN_SET_OF_BITMAPS ? set->body : NULL;
+}
 
 static inline bool wn_set_is_empty(const wn_set *set)
 {
-    return set->range.from == set->range.to && !set->bits && !set->bitmaps;
+    return set->range.from == set->range.to;
 }
 
 void wn_set_clear(wn_set *set); /* Also frees its memory. */
@@ -31,9 +54,12 @@ uint64_t wn_set_next_slowly(const wn_set *set, uint64_t from);
 
 static inline void wn_set_add(wn_set *set, wn_range range)
 {
-    if (set->bits && wn_range_is_single(range) && wn_bits_add_quickly(set->bits, range.from))
+    wn_bits *bits = wn_set_bits(set);
+    if (bits && wn_range_is_single(range) && wn_bits_add_quickly(bits, range.from))
         return;
-    if (range.from == set->range.to && range.from < range.to && set->range.from < set->range.to)
+    if (range.from < range.to && wn_set_is_empty(set))
+        set->range = range;
+    else if (range.from == set->range.to && range.from < range.to && wn_set_is_range(set))
         set->range.to = range.to;
     else
         wn_set_add_slowly(set, range);
@@ -41,7 +67,8 @@ static inline void wn_set_add(wn_set *set, wn_range range)
 
 static inline void wn_set_remove(wn_set *set, wn_range range)
 {
-    if (set->bits && wn_range_is_single(range) && wn_bits_remove_quickly(set->bits, range.from))
+    wn_bits *bits = wn_set_bits(set);
+    if (bits && wn_range_is_single(range) && wn_bits_remove_quickly(bits, range.from))
         return;
     if (range.from == set->range.from && range.from < range.to && range.to <= set->range.to)
         set->range.from = range.to;
@@ -51,21 +78,21 @@ static inline void wn_set_remove(wn_set *set, wn_range range)
 
 static inline bool wn_set_has(const wn_set *set, uint64_t offset)
 {
-    if (set->bits)
-        return wn_bits_word(set->bits, offset) >> offset % 64 & 1;
-    return set->bitmaps ? wn_set_has_slowly(set, offset)
-                        : offset >= set->range.from && offset < set->range.to;
+    if (wn_set_is_range(set))
+        return offset >= set->range.from && offset < set->range.to;
+    const wn_bits *bits = wn_set_bits(set);
+    return bits ? wn_bits_word(bits, offset) >> offset % 64 & 1 : wn_set_has_slowly(set, offset);
 }
 
 /* The least member at or above `from`, or WN_NO_OFFSET. */
 static inline uint64_t wn_set_next(const wn_set *set, uint64_t from)
 {
-    if (set->bits && from == 0)
-        return wn_bits_least(set->bits);
-    if (set->bits || set->bitmaps)
-        return wn_set_next_slowly(set, from);
-    from = WN_MAX(from, set->range.from);
-    return from < set->range.to ? from : WN_NO_OFFSET;
+    if (wn_set_is_range(set)) {
+        from = WN_MAX(from, set->range.from);
+        return from < set->range.to ? from : WN_NO_OFFSET;
+    }
+    const wn_bits *bits = wn_set_bits(set);
+    return bits && from == 0 ? wn_bits_least(bits) : wn_set_next_slowly(set, from);
 }
 
 /* The greatest member below `to`, or WN_NO_OFFSET. */

@@ -53,8 +53,8 @@ static void ack_unheld(wn_subscriber *subscriber, wn_range offsets)
             (wn_is_shared_type(subscription->type) || routing->active == subscriber))
             wn_set_remove_all(&claimed, &routing->parked);
         if (!wn_set_is_empty(&claimed)) {
-            wn_set_add_all(&subscriber->doubtful, &claimed);
-            wn_list_append(&routing->doubting, &subscriber->doubting);
+            wn_set_add_all(&wn_extras_of(subscriber)->doubtful, &claimed);
+            wn_list_append(&wn_routing_extras_of(routing)->doubting, &wn_extras_of(subscriber)->doubting);
             wn_schedule(subscription);
         }
     }
@@ -112,11 +112,11 @@ void wn_subscriber_close(wn_subscriber *subscriber)
 static void ack_in_order_sent(wn_subscriber *subscriber, uint64_t end)
 {
     wn_range left = {subscriber->acked_below, end};
-    if (end > 0 && wn_set_has(&subscriber->late, end - 1)) {
+    if (end > 0 && wn_set_has(&subscriber->extras->late, end - 1)) {
         WN_SET_EACH_RANGE (run, &subscriber->unacked, ((wn_range){0, end}))
             ack_held(subscriber, run);
-    } else if (end <= subscriber->late_until) {
-        WN_SET_EACH_RANGE (run, &subscriber->late, left) {
+    } else if (end <= subscriber->extras->late_until) {
+        WN_SET_EACH_RANGE (run, &subscriber->extras->late, left) {
             wn_subscriber_ack(subscriber, (wn_range){left.from, run.from});
             left.from = run.to;
         }
@@ -137,36 +137,40 @@ wn_status wn_subscriber_ack_below(wn_subscriber *subscriber, uint64_t end, wn_er
     subscriber->acked_below = end;
     wn_range below = {0, end};
     if (wn_set_count_within(&subscription->pending, below) >
-        wn_set_count_within(&subscription->acked, below) + wn_set_count_within(&subscriber->doubtful, below))
+        wn_set_count_within(&subscription->acked, below) +
+            wn_set_count_within(&subscriber->extras->doubtful, below))
         record_passing(subscriber, end);
     return WN_OK;
 }
 
 /* Adds those that pass to `confirmed`. False if it stopped short. */
-static bool check_doubts(wn_subscriber *subscriber, wn_set *confirmed)
+static bool check_doubts(wn_subscriber_extras *extras, wn_set *confirmed)
 {
+    const wn_subscriber *subscriber = extras->subscriber;
     wn_subscription *subscription = subscriber->subscription;
-    wn_set_keep_only(&subscriber->doubtful, &subscription->pending);
-    for (uint64_t first; (first = wn_set_next(&subscriber->doubtful, 0)) != WN_NO_OFFSET;) {
+    wn_set_keep_only(&extras->doubtful, &subscription->pending);
+    for (uint64_t first; (first = wn_set_next(&extras->doubtful, 0)) != WN_NO_OFFSET;) {
         wn_cursor entry;
         if (subscription->topic->shard->budget <= 0 ||
             !wn_cursor_load(&entry, subscription->topic, first, &subscription->reading))
             return false;
-        WN_SET_EACH_RANGE (run, &subscriber->doubtful, entry.offsets) {
+        WN_SET_EACH_RANGE (run, &extras->doubtful, entry.offsets) {
             for (uint64_t offset = run.from; offset < run.to; offset++)
                 if (wn_subscriber_selects(subscriber, &entry, offset))
                     wn_set_add(confirmed, wn_range_of(offset));
         }
-        wn_set_remove(&subscriber->doubtful, entry.offsets);
+        wn_set_remove(&extras->doubtful, entry.offsets);
     }
     return true;
 }
 
 void wn_check_doubtful_acks(wn_routing *routing)
 {
+    if (!wn_routing_extras_if_any(routing))
+        return;
     wn_set confirmed = {0};
-    WN_LIST_EACH (link, &routing->doubting) {
-        if (!check_doubts(WN_CONTAINER(link, wn_subscriber, doubting), &confirmed))
+    WN_LIST_EACH (link, &routing->extras->doubting) {
+        if (!check_doubts(WN_CONTAINER(link, wn_subscriber_extras, doubting), &confirmed))
             break;
         wn_link_remove(link);
     }
@@ -176,7 +180,7 @@ void wn_check_doubtful_acks(wn_routing *routing)
 
 wn_status wn_subscriber_settle_acks(wn_subscriber *subscriber, wn_waiter *waiter)
 {
-    if (wn_set_is_empty(&subscriber->doubtful))
+    if (wn_set_is_empty(&subscriber->extras->doubtful))
         return WN_OK;
     wn_list_append(&subscriber->subscription->topic->shard->awaiting_progress, &waiter->link);
     return WN_AGAIN;

@@ -134,10 +134,10 @@ void wn_apply_subscription(wn_shard *shard, wn_reader *reader)
         reader->failed = true;
         return;
     }
-    wn_subscription *subscription = wn_calloc(1, sizeof *subscription);
+    wn_subscription *subscription = wn_calloc(1, sizeof *subscription + name.len + 1);
     subscription->topic = topic;
     subscription->id = id;
-    subscription->name = wn_bytes_dup(name);
+    wn_put_bytes((uint8_t *)subscription->name, name);
     subscription->is_durable = flags & WN_SUBSCRIPTION_IS_DURABLE;
     subscription->is_reader = flags & WN_SUBSCRIPTION_IS_READER;
     subscription->flags = flags;
@@ -174,7 +174,6 @@ void wn_subscription_free(wn_subscription *subscription)
     WN_TABLE_REMOVE(topic->subscriptions, subscription);
     wn_mark_untidy(topic);
     free((void *)subscription->properties.items);
-    free(subscription->name);
     free(subscription);
 }
 
@@ -325,7 +324,7 @@ void wn_apply_sifted(wn_shard *shard, wn_reader *reader)
     wn_set_read(&subscription->unreadable, reader);
     /* Routing stops at the sift, so the misses can be nowhere else. */
     if (subscription->routing)
-        wn_set_remove_all(&subscription->routing->unrouted, &misses);
+        wn_set_remove_all(&subscription->unrouted, &misses);
     remove_pending(subscription, &misses);
     wn_set_clear(&misses);
     subscription->sift->offsets.from = reached;

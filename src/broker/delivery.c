@@ -27,7 +27,7 @@ static void deliver_in_order(wn_routing *routing)
     wn_subscription *subscription = routing->subscription;
     wn_topic *topic = subscription->topic;
     if (topic->stream && routing->resume_turn > topic->shard->durable_turn) {
-        wn_schedule_when_durable(routing);
+        wn_schedule_when_durable(subscription);
         return;
     }
     wn_subscriber *active = routing->active;

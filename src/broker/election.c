@@ -12,15 +12,14 @@ static wn_subscriber *choose_active(wn_routing *routing)
     const wn_lane *lane = routing->plain[0];
     if (subscription->type == WN_EXCLUSIVE)
         return wn_subscriber_of(lane->consumers[0]);
-    routing->candidates = wn_grow(routing->candidates, &routing->candidate_capacity, lane->consumer_count,
-                                  sizeof *lane->consumers);
+    const wn_consumer **equals = wn_routing_room_for(routing, lane->consumer_count);
     size_t count = 0;
     for (size_t i = 0; i < lane->consumer_count; i++)
         if (wn_selector_equal(wn_subscriber_of(lane->consumers[i])->brought,
                               subscription->selectors[WN_BROUGHT]))
-            routing->candidates[count++] = lane->consumers[i];
-    wn_candidates candidates = count > 0 ? (wn_candidates){routing->candidates, count}
-                                         : (wn_candidates){lane->consumers, lane->consumer_count};
+            equals[count++] = lane->consumers[i];
+    wn_candidates candidates =
+        count > 0 ? (wn_candidates){equals, count} : (wn_candidates){lane->consumers, lane->consumer_count};
     return wn_dispatcher_choose(subscription, NULL, 0, candidates);
 }
 

@@ -124,7 +124,7 @@ static bool convert(const wn_subscriber *subscriber, wn_cursor *entry, uint64_t 
 static void leave_for_others(wn_subscriber *subscriber, wn_cursor *entry, const wn_set *offsets)
 {
     wn_routing *routing = subscriber->subscription->routing;
-    if (wn_set_is_empty(&subscriber->refused) && entry->topic->stream)
+    if (wn_set_is_empty(&subscriber->extras->refused) && entry->topic->stream)
         wn_report(entry->topic->shard->env, WN_LEVEL_WARN,
                   "message %" PRIu64 " of %s stays, as consumer '%s' cannot be sent it: %s",
                   wn_set_next(offsets, 0), entry->topic->name, subscriber->view.name,
@@ -133,9 +133,9 @@ static void leave_for_others(wn_subscriber *subscriber, wn_cursor *entry, const 
                       : "in Pulsar's encoding it is over limits.message_size");
     WN_SET_EACH_RANGE (run, offsets, entry->offsets) {
         wn_unwant(subscriber, entry, run);
-        wn_pass_over_from_now(subscriber, &subscriber->refused, run);
-        wn_set_add(&routing->unreadable, run);
-        wn_set_add(&routing->unrouted, run);
+        wn_pass_over_from_now(subscriber, &wn_extras_of(subscriber)->refused, run);
+        wn_set_add(&wn_routing_extras_of(routing)->unreadable, run);
+        wn_set_add(&routing->subscription->unrouted, run);
     }
     wn_schedule(subscriber->subscription);
 }
@@ -202,12 +202,13 @@ static void take_off(wn_subscriber *subscriber, wn_cursor *entry, wn_range offse
 
 static void note_chunk_sent(wn_subscriber *subscriber, const wn_cursor *chunk)
 {
-    wn_idmap_remove(&subscriber->half_sent, wn_chunked_id_of(chunk));
+    wn_idmap *half_sent = &wn_extras_of(subscriber)->half_sent;
+    wn_idmap_remove(half_sent, wn_chunked_id_of(chunk));
     if (chunk->envelope.is_last_chunk)
         return;
-    if (subscriber->half_sent.count == WN_CHUNKED_MESSAGES_MAX)
-        wn_idmap_free(&subscriber->half_sent);
-    wn_idmap_put(&subscriber->half_sent, wn_chunked_id_of(chunk), subscriber);
+    if (half_sent->count == WN_CHUNKED_MESSAGES_MAX)
+        wn_idmap_free(half_sent);
+    wn_idmap_put(half_sent, wn_chunked_id_of(chunk), subscriber);
 }
 
 bool wn_send_together(wn_subscriber *subscriber, wn_cursor *entry, const wn_set *source)
@@ -260,11 +261,11 @@ bool wn_send_single(wn_subscriber *subscriber, wn_cursor *entry, uint64_t offset
 
 void wn_land(wn_subscriber *subscriber, wn_range offsets)
 {
-    wn_routing *routing = subscriber->subscription->routing;
+    const wn_subscription *subscription = subscriber->subscription;
     wn_set_remove(&subscriber->unacked, offsets);
     subscriber->view.unacked -= (uint32_t)(offsets.to - offsets.from);
-    if (routing->keys)
-        wn_keys_release(routing->keys, offsets);
+    if (subscription->type == WN_KEY_SHARED)
+        wn_keys_release(subscription->routing->keys, offsets);
     wn_update_credit(subscriber);
 }
 
@@ -285,7 +286,7 @@ static void take_back(wn_subscriber *subscriber, wn_range window, bool counts)
     wn_subscription *subscription = subscriber->subscription;
     WN_SET_EACH_RANGE (run, &subscriber->unacked, window) {
         wn_land(subscriber, run);
-        wn_set_add(&subscription->routing->unrouted, run);
+        wn_set_add(&subscription->unrouted, run);
         if (counts) {
             wn_tally_raise(&subscription->redeliveries, &(wn_set){.range = run});
             subscription->redelivered += run.to - run.from;
@@ -308,6 +309,7 @@ void wn_subscriber_return(wn_subscriber *subscriber, wn_range offsets)
 
 void wn_subscriber_forget_searches(wn_subscriber *subscriber)
 {
-    memset(&subscriber->last, 0, sizeof subscriber->last);
-    subscriber->last.found = WN_NO_OFFSET;
+    wn_subscriber_extras *extras = wn_extras_if_any(subscriber);
+    if (extras)
+        extras->last = wn_no_subscriber_extras.last;
 }

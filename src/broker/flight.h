@@ -55,7 +55,7 @@ static inline uint64_t wn_chunked_id_of(const wn_cursor *chunk)
 static inline bool wn_is_half_sent(const wn_subscriber *subscriber, const wn_cursor *entry)
 {
     return entry->envelope.chunked_id.len > 0 &&
-           wn_idmap_get(&subscriber->half_sent, wn_chunked_id_of(entry));
+           wn_idmap_get(&subscriber->extras->half_sent, wn_chunked_id_of(entry));
 }
 
 #endif

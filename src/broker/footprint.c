@@ -4,6 +4,9 @@
 #include "broker/keys.h"
 #include "broker/ranks.h"
 
+/* What a connection keeps for each consumer, near enough. */
+enum { IN_ITS_PROTOCOL = 128 };
+
 static size_t selector_memory(const wn_selector *selector)
 {
     return selector ? wn_selector_memory(selector) : 0;
@@ -14,24 +17,49 @@ static size_t filing_memory(const wn_index_member *member)
     return member ? wn_index_memory(member) : 0;
 }
 
+static size_t lane_memory(const wn_lane *lane)
+{
+    return sizeof *lane + selector_memory(lane->selector) + wn_set_memory(&lane->ready) +
+           wn_ranks_memory(lane->ranks) + filing_memory(lane->member);
+}
+
+static size_t subscriber_memory(const wn_subscriber *subscriber)
+{
+    const wn_subscriber_extras *extras = subscriber->extras;
+    size_t bytes = sizeof *subscriber + subscriber->texts_size + IN_ITS_PROTOCOL +
+                   wn_set_memory(&subscriber->unacked) + wn_set_memory(&subscriber->waiting) +
+                   wn_ranks_memory(subscriber->waiting_ranks);
+    if (subscriber->brought != subscriber->subscription->selectors[WN_BROUGHT])
+        bytes += selector_memory(subscriber->brought);
+    if (extras->subscriber)
+        bytes += sizeof *extras + wn_set_memory(&extras->left) + wn_set_memory(&extras->refused) +
+                 wn_tally_memory(&extras->releases);
+    return bytes;
+}
+
 static size_t routing_memory(const wn_routing *routing)
 {
-    size_t bytes = sizeof *routing + wn_set_memory(&routing->unrouted) + wn_set_memory(&routing->withheld) +
+    const wn_routing_extras *extras = routing->extras;
+    size_t bytes = sizeof *routing + sizeof(wn_dispatcher) + wn_set_memory(&routing->subscription->unrouted) +
                    wn_set_memory(&routing->wanted) + wn_set_memory(&routing->parked) +
-                   wn_keys_memory(routing->keys) + wn_groups_memory(routing->groups) +
-                   wn_set_memory(&routing->left) + wn_set_memory(&routing->bound);
-    for (const wn_lane *lane = routing->lanes; lane; lane = lane->hh.next)
-        bytes += sizeof *lane + selector_memory(lane->selector) + wn_set_memory(&lane->ready) +
-                 wn_ranks_memory(lane->ranks) + filing_memory(lane->member);
-    WN_LIST_EACH (link, &routing->subscribers) {
-        const wn_subscriber *subscriber = WN_CONTAINER(link, wn_subscriber, link);
-        bytes += sizeof *subscriber + strlen(subscriber->view.name) + selector_memory(subscriber->brought) +
-                 wn_set_memory(&subscriber->unacked) + wn_set_memory(&subscriber->waiting) +
-                 wn_ranks_memory(subscriber->waiting_ranks) + wn_set_memory(&subscriber->left) +
-                 wn_set_memory(&subscriber->refused) + subscriber->metadata_size +
-                 wn_tally_memory(&subscriber->releases);
-    }
+                   wn_keys_memory(routing->keys);
+    if (extras->routing)
+        bytes += sizeof *extras + wn_set_memory(&extras->withheld) + wn_groups_memory(extras->groups) +
+                 wn_set_memory(&extras->left) + wn_set_memory(&extras->bound);
+    WN_LIST_EACH (link, &routing->lanes)
+        bytes += lane_memory(wn_lane_of(link));
+    WN_LIST_EACH (link, &routing->subscribers)
+        bytes += subscriber_memory(WN_CONTAINER(link, wn_subscriber, link));
     return bytes;
+}
+
+size_t wn_memory_of_newcomer(const wn_subscriber *subscriber)
+{
+    const wn_routing *routing = subscriber->subscription->routing;
+    if (routing->subscriber_count == 1)
+        return routing_memory(routing);
+    return subscriber_memory(subscriber) +
+           (subscriber->lane->consumer_count == 1 ? lane_memory(subscriber->lane) : 0);
 }
 
 static size_t subscription_memory(const wn_subscription *subscription)
@@ -51,13 +79,18 @@ static size_t subscription_memory(const wn_subscription *subscription)
 static void forget_finished(wn_routing *routing)
 {
     const wn_set *pending = &routing->subscription->pending;
-    wn_set_keep_only(&routing->left, pending);
-    wn_set_keep_only(&routing->bound, pending);
+    wn_routing_extras *shared = wn_routing_extras_if_any(routing);
+    if (shared) {
+        wn_set_keep_only(&shared->left, pending);
+        wn_set_keep_only(&shared->bound, pending);
+    }
     WN_LIST_EACH (link, &routing->subscribers) {
-        wn_subscriber *subscriber = WN_CONTAINER(link, wn_subscriber, link);
-        wn_set_keep_only(&subscriber->left, pending);
-        wn_set_keep_only(&subscriber->refused, pending);
-        wn_tally_keep_only(&subscriber->releases, pending);
+        wn_subscriber_extras *own = wn_extras_if_any(WN_CONTAINER(link, wn_subscriber, link));
+        if (own) {
+            wn_set_keep_only(&own->left, pending);
+            wn_set_keep_only(&own->refused, pending);
+            wn_tally_keep_only(&own->releases, pending);
+        }
     }
 }
 

@@ -8,4 +8,7 @@
  * again. */
 void wn_measure_state(wn_topic *topic);
 
+/* What a subscriber that has just joined its lane has added. */
+size_t wn_memory_of_newcomer(const wn_subscriber *subscriber);
+
 #endif

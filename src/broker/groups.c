@@ -21,13 +21,7 @@ struct wn_groups {
 
 static void drop_claim(wn_groups *groups, claim *dropped)
 {
-    claim *first = wn_idmap_remove(&groups->by_hash, dropped->hash);
-    claim **place = &first;
-    while (*place != dropped)
-        place = &(*place)->next;
-    *place = dropped->next;
-    if (first)
-        wn_idmap_put(&groups->by_hash, dropped->hash, first);
+    wn_idmap_unchain(&groups->by_hash, dropped->hash, dropped, offsetof(claim, next));
     wn_link_remove(&dropped->of_owner);
     wn_link_remove(&dropped->by_use);
     groups->count--;
@@ -53,7 +47,7 @@ static claim *add_claim(wn_groups *groups, uint64_t hash, wn_subscriber *owner)
     claim *added = wn_calloc(1, sizeof *added);
     added->hash = hash;
     added->owner = owner;
-    wn_list_append(&owner->groups, &added->of_owner);
+    wn_list_append(&wn_extras_of(owner)->groups, &added->of_owner);
     groups->count++;
     claim *last = wn_idmap_get(&groups->by_hash, hash);
     while (last && last->next)
@@ -79,11 +73,12 @@ static bool would_take(wn_routing *routing, const wn_subscriber *owner, wn_curso
 wn_subscriber *wn_groups_choose(wn_routing *routing, wn_cursor *entry, uint64_t offset,
                                 const wn_traits *traits, wn_candidates candidates, bool *was_bound)
 {
-    if (!routing->groups) {
-        routing->groups = wn_calloc(1, sizeof(wn_groups));
-        wn_list_init(&routing->groups->by_use);
+    wn_routing_extras *extras = wn_routing_extras_of(routing);
+    if (!extras->groups) {
+        extras->groups = wn_calloc(1, sizeof(wn_groups));
+        wn_list_init(&extras->groups->by_use);
     }
-    wn_groups *groups = routing->groups;
+    wn_groups *groups = extras->groups;
     uint64_t hash = wn_hash(traits->group, entry->topic->shard->seed);
     claim *held = wn_idmap_get(&groups->by_hash, hash);
     while (held && !would_take(routing, held->owner, entry, offset))
@@ -113,7 +108,8 @@ void wn_groups_retract(wn_groups *groups, const wn_subscriber *chosen, uint64_t 
 
 void wn_groups_leave(wn_groups *groups, wn_subscriber *subscriber)
 {
-    for (wn_link *link; (link = wn_list_pop(&subscriber->groups));)
+    wn_subscriber_extras *extras = wn_extras_if_any(subscriber);
+    for (wn_link *link; extras && (link = wn_list_pop(&extras->groups));)
         drop_claim(groups, WN_CONTAINER(link, claim, of_owner));
 }
 

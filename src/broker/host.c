@@ -85,7 +85,7 @@ static const char *metadata_of(const wn_consumer *consumer, const char *name)
     if (strcmp(name, WN_SELECTOR_PROPERTY) == 0)
         return subscriber->stated ? (const char *)wn_selector_text(subscriber->stated).data : NULL;
     const char *found = NULL;
-    for (const char *each = subscriber->metadata; each && *each;) {
+    for (const char *each = subscriber->texts; *each;) {
         const char *value = each + strlen(each) + 1;
         if (strcmp(each, name) == 0)
             found = value;
@@ -141,14 +141,15 @@ static int selector_evaluate(const wn_selector *selector, wn_lookup lookup, void
 
 static void **consumer_state(wn_dispatcher *dispatcher, const wn_consumer *consumer)
 {
-    return &wn_subscriber_of(consumer)->plugin_states[wn_overlay_of(dispatcher)->instance->slot];
+    return &wn_extras_of(wn_subscriber_of(consumer))
+                ->plugin_states[wn_overlay_of(dispatcher)->instance->slot];
 }
 
 static const wn_key_range *key_ranges_of(const wn_consumer *consumer, size_t *n)
 {
     const wn_subscriber *subscriber = wn_subscriber_of(consumer);
-    *n = subscriber->key_range_count;
-    return subscriber->key_ranges;
+    *n = subscriber->extras->key_range_count;
+    return subscriber->extras->key_ranges;
 }
 
 static wn_bytes subscription_property(const wn_dispatcher *dispatcher, const char *name)

@@ -307,7 +307,7 @@ static bool has_caught_up(const part *drained)
     if (subscriber->view.unacked >= subscriber->unacked_limit ||
         ((subscriber->pauses & WN_PAUSED_BY_PLUGIN) && !subscription->is_reader))
         return true;
-    return wn_set_next(&subscription->routing->unrouted, 0) >= drained->drain_below &&
+    return wn_set_next(&subscription->unrouted, 0) >= drained->drain_below &&
            wn_lane_horizon(subscriber->lane) == WN_NO_OFFSET &&
            wn_set_next(&subscriber->lane->ready, 0) >= drained->drain_below &&
            wn_set_is_empty(&subscriber->waiting);
@@ -331,8 +331,8 @@ static void look_at_drain(wn_waiter *waiter)
 
 static bool is_released_too_often(wn_subscriber *subscriber, const wn_set *one)
 {
-    wn_tally_raise(&subscriber->releases, one);
-    return wn_tally_of(&subscriber->releases, one->range.from) >=
+    wn_tally_raise(&wn_extras_of(subscriber)->releases, one);
+    return wn_tally_of(&subscriber->extras->releases, one->range.from) >=
            subscriber->subscription->topic->settings.redelivery_max;
 }
 
@@ -356,7 +356,7 @@ void wn_jms_settle(wn_jms_consumer *consumer, wn_transaction *transaction, wn_jm
     if (outcome == WN_RELEASED && !is_released_too_often(subscriber, &one))
         outcome = WN_UNSEEN;
     if (outcome == WN_NOT_HERE || outcome == WN_FAILED_HERE)
-        wn_pass_over_from_now(subscriber, &subscriber->refused, one.range);
+        wn_pass_over_from_now(subscriber, &wn_extras_of(subscriber)->refused, one.range);
     wn_hold_back(subscriber, one.range);
     if (transaction)
         wn_transaction_add_outcome(transaction, subscriber->subscription, ticket.offset, outcome);

@@ -119,7 +119,7 @@ void wn_keys_release(wn_keys *keys, wn_range offsets)
         key *held = wn_idmap_remove(&keys->by_offset_in_flight, offset);
         if (!held || --held->in_flight > 0)
             continue;
-        held->holder->keys_held--;
+        wn_extras_of(held->holder)->keys_held--;
         held->holder = NULL;
         if (held->queue) {
             wn_set_add(&keys->fresh, wn_range_of(held->queue[held->head]));
@@ -214,7 +214,7 @@ static bool send(wn_keys *keys, key *sent, wn_subscriber *taker, wn_cursor *entr
                                                  : wn_send_single(taker, entry, offset)))
         return false;
     if (entry->topic->stream) {
-        taker->keys_held += sent->in_flight++ == 0;
+        wn_extras_of(taker)->keys_held += sent->in_flight++ == 0;
         sent->holder = taker;
         wn_idmap_put(&keys->by_offset_in_flight, offset, sent);
     }
@@ -223,14 +223,12 @@ static bool send(wn_keys *keys, key *sent, wn_subscriber *taker, wn_cursor *entr
 
 static wn_candidates without_leavers(wn_routing *routing, wn_candidates all, uint64_t offset)
 {
-    if (all.consumers != routing->candidates)
-        routing->candidates =
-            wn_grow(routing->candidates, &routing->candidate_capacity, all.count, sizeof *all.consumers);
+    const wn_consumer **kept = wn_routing_room_for(routing, all.count); /* It may be where they are. */
     size_t count = 0;
     for (size_t i = 0; i < all.count; i++)
         if (!wn_passes_over(wn_subscriber_of(all.consumers[i]), offset))
-            routing->candidates[count++] = all.consumers[i];
-    return (wn_candidates){routing->candidates, count};
+            kept[count++] = all.consumers[i];
+    return (wn_candidates){kept, count};
 }
 
 /* The default is asked about a held key after the consumers have changed, so that a newcomer gets its share.
@@ -243,7 +241,7 @@ static wn_subscriber *choose(wn_keys *keys, const key *its, wn_cursor *entry, ui
         (its->chosen_in == keys->era || subscription->plugin_chooses || wn_is_half_sent(its->holder, entry)))
         return its->holder;
     wn_candidates candidates = wn_routing_candidates(routing, entry, offset, false);
-    if (subscription->plugin_filters || wn_set_has(&routing->unreadable, offset))
+    if (subscription->plugin_filters || wn_set_has(&routing->extras->unreadable, offset))
         candidates = without_leavers(routing, candidates, offset);
     return wn_dispatcher_choose(subscription, entry, offset, candidates);
 }
@@ -261,7 +259,8 @@ static bool try_to_give(wn_keys *keys, key *its, wn_cursor *entry, uint64_t offs
     }
     /* What a plugin gives to nobody holds back the rest of its key. */
     if (!taker && routing->subscription->overlay) {
-        wn_set_add(&routing->left, entry->topic->stream ? wn_range_of(offset) : (wn_range){0});
+        wn_set_add(&wn_routing_extras_of(routing)->left,
+                   entry->topic->stream ? wn_range_of(offset) : (wn_range){0});
         enqueue(keys, its, offset);
         return true;
     }
@@ -365,10 +364,10 @@ uint64_t wn_keys_waiting(const wn_keys *keys, const wn_subscriber *holder)
 uint64_t wn_keys_stalled(const wn_keys *keys)
 {
     uint64_t count = 0;
-    if (keys && !wn_set_is_empty(&keys->routing->left)) {
+    if (keys && !wn_set_is_empty(&keys->routing->extras->left)) {
         WN_LIST_EACH (link, &keys->waiting) {
             const key *each = WN_CONTAINER(link, key, waiting);
-            count += wn_set_has(&keys->routing->left, each->queue[each->head]);
+            count += wn_set_has(&keys->routing->extras->left, each->queue[each->head]);
         }
     }
     return count;

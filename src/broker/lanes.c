@@ -8,21 +8,17 @@
 /* With more lanes than this, asking the index which ones hold a message beats asking each. */
 enum { FEW_LANES = 8 };
 
-static void wake_when_durable(wn_waiter *waiter)
-{
-    wn_schedule(WN_CONTAINER(waiter, wn_routing, durable)->subscription);
-}
-
 wn_routing *wn_routing_new(wn_subscription *subscription)
 {
     wn_routing *routing = wn_calloc(1, sizeof *routing);
     routing->subscription = subscription;
-    routing->durable.wake = wake_when_durable;
-    routing->chunk_takers.seed = subscription->topic->shard->seed;
+    routing->extras = &wn_no_routing_extras;
+    routing->plain = &routing->first_plain;
+    routing->plain_capacity = 1;
+    wn_list_init(&routing->lanes);
     wn_list_init(&routing->busy);
     wn_list_init(&routing->scanning);
     wn_list_init(&routing->subscribers);
-    wn_list_init(&routing->doubting);
     wn_list_init(&routing->owed);
     if (subscription->type == WN_KEY_SHARED)
         routing->keys = wn_keys_new(routing);
@@ -32,32 +28,32 @@ wn_routing *wn_routing_new(wn_subscription *subscription)
 
 static void clear_places(wn_routing *routing)
 {
-    wn_set_clear(&routing->unrouted);
-    wn_set_clear(&routing->withheld);
+    wn_set_clear(&routing->subscription->unrouted);
     wn_set_clear(&routing->wanted);
     wn_set_clear(&routing->parked);
-    wn_set_clear(&routing->unreadable);
-    wn_link_remove(&routing->withholding);
     wn_scan_free(&routing->scan);
+    wn_routing_extras *extras = wn_routing_extras_if_any(routing);
+    if (extras) {
+        wn_set_clear(&extras->withheld);
+        wn_set_clear(&extras->unreadable);
+        wn_link_remove(&extras->withholding);
+    }
 }
 
 void wn_routing_free(wn_routing *routing)
 {
     clear_places(routing);
-    wn_set_clear(&routing->left);
-    wn_set_clear(&routing->bound);
     wn_keys_free(routing->keys);
-    wn_groups_free(routing->groups);
-    wn_idmap_free(&routing->chunk_takers);
-    free(routing->plain);
-    wn_link_remove(&routing->durable.link);
-    free(routing->candidates);
+    wn_routing_free_extras(routing);
+    if (routing->plain != &routing->first_plain)
+        free(routing->plain);
     free(routing);
 }
 
 void wn_routing_restart(wn_routing *routing)
 {
-    wn_set_clear(&routing->bound);
+    if (!wn_set_is_empty(&routing->extras->bound))
+        wn_set_clear(&wn_routing_extras_of(routing)->bound);
     wn_routing_choose_again(routing);
 }
 
@@ -65,15 +61,16 @@ void wn_routing_choose_again(wn_routing *routing)
 {
     wn_subscription *subscription = routing->subscription;
     if (routing->active) {
-        wn_set_add_within(&routing->active->late, &routing->parked,
-                          (wn_range){0, routing->active->sent_below});
-        routing->active->late_until = routing->active->sent_below;
+        wn_subscriber_extras *extras = wn_extras_of(routing->active);
+        extras->late_until = routing->active->sent_below;
+        wn_set_add_within(&extras->late, &routing->parked, (wn_range){0, extras->late_until});
     }
     clear_places(routing);
-    wn_set_add_all(&routing->unrouted, &subscription->pending);
-    wn_set_remove_all(&routing->unrouted, &subscription->acked);
-    wn_set_remove_all(&routing->unrouted, &subscription->held_back);
-    for (wn_lane *lane = routing->lanes; lane; lane = lane->hh.next) {
+    wn_set_add_all(&subscription->unrouted, &subscription->pending);
+    wn_set_remove_all(&subscription->unrouted, &subscription->acked);
+    wn_set_remove_all(&subscription->unrouted, &subscription->held_back);
+    WN_LIST_EACH (link, &routing->lanes) {
+        wn_lane *lane = wn_lane_of(link);
         wn_set_clear(&lane->ready);
         wn_ranks_free(&lane->ranks);
         lane->scan = (wn_range){0};
@@ -82,9 +79,9 @@ void wn_routing_choose_again(wn_routing *routing)
     }
     WN_LIST_EACH (link, &routing->subscribers) {
         wn_subscriber *subscriber = WN_CONTAINER(link, wn_subscriber, link);
-        wn_set_remove_all(&routing->unrouted, &subscriber->unacked);
-        wn_set_keep_only(&subscriber->waiting, &routing->bound);
-        wn_set_remove_all(&routing->unrouted, &subscriber->waiting);
+        wn_set_remove_all(&subscription->unrouted, &subscriber->unacked);
+        wn_set_keep_only(&subscriber->waiting, &routing->extras->bound);
+        wn_set_remove_all(&subscription->unrouted, &subscriber->waiting);
         wn_subscriber_forget_searches(subscriber);
     }
     wn_keys_reconsider(routing->keys);
@@ -100,14 +97,15 @@ void wn_routing_forget(wn_routing *routing, const wn_set *offsets)
         wn_land_among(subscriber, offsets);
         wn_set_remove_all(&subscriber->waiting, offsets);
     }
-    wn_set_remove_all(&routing->unrouted, offsets);
-    wn_set_remove_all(&routing->withheld, offsets);
+    wn_set_remove_all(&routing->subscription->unrouted, offsets);
+    if (!wn_set_is_empty(&routing->extras->withheld))
+        wn_set_remove_all(&wn_routing_extras_of(routing)->withheld, offsets);
     wn_set_remove_all(&routing->parked, offsets);
     uint64_t wanted = wn_set_count(&routing->wanted);
     wn_set_remove_all(&routing->wanted, offsets);
     if (wn_set_count(&routing->wanted) != wanted) {
-        for (wn_lane *lane = routing->lanes; lane; lane = lane->hh.next)
-            wn_set_remove_all(&lane->ready, offsets);
+        WN_LIST_EACH (link, &routing->lanes)
+            wn_set_remove_all(&wn_lane_of(link)->ready, offsets);
         wn_keys_forget(routing->keys, offsets);
     }
     wn_schedule(routing->subscription);
@@ -119,7 +117,7 @@ static void fill_plain_lane(wn_routing *routing, wn_lane *lane)
     const wn_subscription *subscription = routing->subscription;
     wn_range trusted = {subscription->trusted_from, WN_NO_OFFSET};
     /* What cannot be read is parked without having passed. */
-    if (subscription->selectors[WN_BROUGHT] && !wn_set_is_empty(&routing->unreadable))
+    if (subscription->selectors[WN_BROUGHT] && !wn_set_is_empty(&routing->extras->unreadable))
         trusted.from = subscription->topic->next_offset;
     routing->lanes_overlap |= !wn_set_is_empty(&routing->wanted);
     wn_set_add_within(&routing->wanted, &routing->parked, trusted);
@@ -133,23 +131,40 @@ static wn_lane *add_lane(wn_routing *routing, wn_selector *selector)
     wn_topic *topic = routing->subscription->topic;
     wn_lane *lane = wn_calloc(1, sizeof *lane);
     lane->selector = wn_selector_ref(selector);
-
+    lane->consumers = &lane->first_consumer;
+    lane->consumer_capacity = 1;
+    wn_list_append(&routing->lanes, &lane->link);
+    routing->lane_count++;
     if (selector) {
         if (!routing->index)
             routing->index = wn_index_new(topic->shard->seed, wn_message_name_at);
         lane->member = wn_index_add(routing->index, selector, lane);
     } else {
-        routing->plain =
-            wn_grow(routing->plain, &routing->plain_capacity, routing->plain_count + 1, sizeof(wn_lane *));
+        routing->plain = wn_grow_from(routing->plain, &routing->first_plain, &routing->plain_capacity,
+                                      routing->plain_count + 1);
         routing->plain[routing->plain_count++] = lane;
     }
     return lane;
 }
 
-static wn_lane *add_shared_lane(wn_routing *routing, wn_selector *selector, wn_bytes identity)
+static bool is_shared(const void *lane)
+{
+    return !((const wn_lane *)lane)->is_private;
+}
+
+static wn_lane *find_shared_lane(const wn_routing *routing, const wn_selector *selector)
+{
+    if (selector)
+        return routing->index ? wn_index_find(routing->index, selector, is_shared) : NULL;
+    for (size_t i = 0; i < routing->plain_count; i++)
+        if (is_shared(routing->plain[i]))
+            return routing->plain[i];
+    return NULL;
+}
+
+static wn_lane *add_shared_lane(wn_routing *routing, wn_selector *selector)
 {
     wn_lane *lane = add_lane(routing, selector);
-    WN_TABLE_ADD(routing->lanes, routing->subscription->topic->shard->seed, identity, lane);
     if (!selector)
         fill_plain_lane(routing, lane);
     else if (!wn_set_is_empty(&routing->wanted) || !wn_set_is_empty(&routing->parked))
@@ -161,8 +176,8 @@ static wn_lane *add_shared_lane(wn_routing *routing, wn_selector *selector, wn_b
 
 static void enter_lane(wn_lane *lane, wn_subscriber *subscriber)
 {
-    lane->consumers =
-        wn_grow(lane->consumers, &lane->consumer_capacity, lane->consumer_count + 1, sizeof *lane->consumers);
+    lane->consumers = wn_grow_from(lane->consumers, &lane->first_consumer, &lane->consumer_capacity,
+                                   lane->consumer_count + 1);
     lane->consumers[lane->consumer_count++] = &subscriber->view;
     lane->hungry += subscriber->view.credit > 0;
     subscriber->lane = lane;
@@ -183,9 +198,7 @@ static void make_lane_private(wn_routing *routing, wn_subscriber *subscriber)
 {
     wn_lane *shared = subscriber->lane;
     wn_lane *lane = shared;
-    if (shared->consumer_count == 1) {
-        WN_TABLE_REMOVE(routing->lanes, lane);
-    } else {
+    if (shared->consumer_count > 1) {
         lane = add_lane(routing, shared->selector);
         wn_set_add_all(&lane->ready, &shared->ready);
         lane->scan = shared->scan;
@@ -198,18 +211,16 @@ static void make_lane_private(wn_routing *routing, wn_subscriber *subscriber)
         routing->lanes_overlap = true;
     }
     lane->is_private = true;
-    wn_put_u64(lane->private_key + 1, subscriber->view.id); /* No selector begins with a NUL. */
-    WN_TABLE_ADD(routing->lanes, routing->subscription->topic->shard->seed,
-                 ((wn_bytes){lane->private_key, sizeof lane->private_key}), lane);
 }
 
 static void remove_lane(wn_routing *routing, wn_lane *lane)
 {
-    WN_TABLE_REMOVE(routing->lanes, lane);
+    wn_link_remove(&lane->link);
+    routing->lane_count--;
     /* Park what it alone wanted. A lane that is still scanning will find its share of that there. */
-    for (const wn_lane *other = routing->lanes; other && !wn_set_is_empty(&lane->ready);
-         other = other->hh.next)
-        wn_set_remove_all(&lane->ready, &other->ready);
+    for (const wn_link *other = routing->lanes.next;
+         other != &routing->lanes && !wn_set_is_empty(&lane->ready); other = other->next)
+        wn_set_remove_all(&lane->ready, &wn_lane_of(other)->ready);
     wn_set_remove_all(&routing->wanted, &lane->ready);
     wn_set_add_all(&routing->parked, &lane->ready);
     wn_set_clear(&lane->ready);
@@ -224,7 +235,7 @@ static void remove_lane(wn_routing *routing, wn_lane *lane)
             index++;
         routing->plain[index] = routing->plain[--routing->plain_count];
     }
-    if (HASH_COUNT(routing->lanes) == routing->plain_count) {
+    if (routing->lane_count == routing->plain_count) {
         wn_index_free(routing->index);
         routing->index = NULL;
     }
@@ -233,16 +244,15 @@ static void remove_lane(wn_routing *routing, wn_lane *lane)
         wn_scan_free(&routing->scan);
     wn_link_remove(&lane->scanning);
     wn_selector_free(lane->selector);
-    free(lane->consumers);
+    if (lane->consumers != &lane->first_consumer)
+        free(lane->consumers);
     free(lane);
 }
 
 void wn_routing_join(wn_routing *routing, wn_subscriber *subscriber, wn_selector *selector)
 {
-    wn_bytes identity = selector ? wn_selector_identity(selector) : WN_LITERAL("");
-    wn_lane *lane = NULL;
-    WN_TABLE_FIND(routing->lanes, routing->subscription->topic->shard->seed, identity, lane);
-    enter_lane(lane ? lane : add_shared_lane(routing, selector, identity), subscriber);
+    wn_lane *lane = find_shared_lane(routing, selector);
+    enter_lane(lane ? lane : add_shared_lane(routing, selector), subscriber);
     routing->has_had_jms |= subscriber->encoding == WN_AMQP || routing->subscription->standing;
     wn_list_append(&routing->subscribers, &subscriber->link);
     routing->subscriber_count++;
@@ -254,11 +264,11 @@ void wn_routing_join(wn_routing *routing, wn_subscriber *subscriber, wn_selector
 /* On Shared, what was set aside for a consumer has left the lanes, so it must be matched again. */
 static void release_set_aside(wn_routing *routing, wn_subscriber *subscriber)
 {
-    for (size_t i = 0; i < subscriber->chunked_count; i++)
-        wn_idmap_remove(&routing->chunk_takers, subscriber->chunked_ids[i]);
-    wn_groups_leave(routing->groups, subscriber);
+    for (size_t i = 0; i < subscriber->extras->chunked_count; i++)
+        wn_idmap_remove(&wn_routing_extras_of(routing)->chunk_takers, subscriber->extras->chunked_ids[i]);
+    wn_groups_leave(routing->extras->groups, subscriber);
     if (!routing->keys)
-        wn_set_add_all(&routing->unrouted, &subscriber->waiting);
+        wn_set_add_all(&routing->subscription->unrouted, &subscriber->waiting);
 }
 
 void wn_routing_leave(wn_routing *routing, wn_subscriber *subscriber)
@@ -269,7 +279,6 @@ void wn_routing_leave(wn_routing *routing, wn_subscriber *subscriber)
     wn_take_back_all(subscriber);
     release_set_aside(routing, subscriber);
     wn_link_remove(&subscriber->link);
-    wn_link_remove(&subscriber->doubting);
     wn_link_remove(&subscriber->owed);
     routing->subscriber_count--;
     routing->have_consumers_changed = true;
@@ -294,10 +303,10 @@ static void list_lanes(const wn_routing *routing, wn_cursor *entry, uint64_t off
 {
     list->first_count = list->count = 0;
     list->matched = NULL;
-    if (HASH_COUNT(routing->lanes) <= FEW_LANES) {
+    if (routing->lane_count <= FEW_LANES) {
         list->first = list->few;
-        for (wn_lane *lane = routing->lanes; lane; lane = lane->hh.next)
-            list->few[list->first_count++] = lane;
+        WN_LIST_EACH (link, &routing->lanes)
+            list->few[list->first_count++] = wn_lane_of(link);
     } else {
         list->first = routing->plain;
         list->first_count = routing->plain_count;
@@ -340,6 +349,14 @@ void wn_routing_pass_over(wn_routing *routing, wn_subscriber *subscriber, wn_cur
     }
 }
 
+const wn_consumer **wn_routing_room_for(wn_routing *routing, size_t count)
+{
+    wn_routing_extras *extras = wn_routing_extras_of(routing);
+    extras->candidates =
+        wn_grow(extras->candidates, &extras->candidate_capacity, count, sizeof(wn_consumer *));
+    return extras->candidates;
+}
+
 wn_candidates wn_routing_candidates(wn_routing *routing, wn_cursor *entry, uint64_t offset,
                                     bool in_lane_order)
 {
@@ -355,14 +372,13 @@ wn_candidates wn_routing_candidates(wn_routing *routing, wn_cursor *entry, uint6
             found = (wn_candidates){lane->consumers, lane->consumer_count};
             continue;
         }
-        bool is_borrowed = found.consumers != routing->candidates;
+        bool is_borrowed = found.consumers != routing->extras->candidates;
         size_t size = sizeof *lane->consumers;
-        routing->candidates = wn_grow(routing->candidates, &routing->candidate_capacity,
-                                      found.count + lane->consumer_count, size);
+        const wn_consumer **all = wn_routing_room_for(routing, found.count + lane->consumer_count);
         if (is_borrowed)
-            memcpy(routing->candidates, found.consumers, found.count * size);
-        memcpy(routing->candidates + found.count, lane->consumers, lane->consumer_count * size);
-        found = (wn_candidates){routing->candidates, found.count + lane->consumer_count};
+            memcpy(all, found.consumers, found.count * size);
+        memcpy(all + found.count, lane->consumers, lane->consumer_count * size);
+        found = (wn_candidates){all, found.count + lane->consumer_count};
     }
     return found;
 }

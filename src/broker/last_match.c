@@ -25,12 +25,13 @@ static bool search(wn_subscriber *subscriber, wn_waiter *waiter)
 {
     wn_topic *topic = subscriber->subscription->topic;
     const wn_set *stored = wn_stream_offsets(topic->stream);
-    wn_range *left = &subscriber->last.left;
-    if (subscriber->last.found != WN_NO_OFFSET && !wn_set_has(stored, subscriber->last.found))
+    wn_last_search *last = &wn_extras_of(subscriber)->last;
+    wn_range *left = &last->left;
+    if (last->found != WN_NO_OFFSET && !wn_set_has(stored, last->found))
         wn_subscriber_forget_searches(subscriber);
-    if (subscriber->last.searching_to == subscriber->last.known_to) {
-        subscriber->last.searching_to = topic->visible_end;
-        *left = (wn_range){subscriber->last.known_to, topic->visible_end};
+    if (last->searching_to == last->known_to) {
+        last->searching_to = topic->visible_end;
+        *left = (wn_range){last->known_to, topic->visible_end};
     }
     topic->shard->budget = SEARCH_BUDGET;
     for (uint64_t offset;
@@ -44,11 +45,11 @@ static bool search(wn_subscriber *subscriber, wn_waiter *waiter)
             return false;
         uint64_t match = last_match_in(subscriber, &entry, &left->to);
         if (match != WN_NO_OFFSET) {
-            subscriber->last.found = match;
+            last->found = match;
             break;
         }
     }
-    subscriber->last.known_to = subscriber->last.searching_to;
+    last->known_to = last->searching_to;
     return true;
 }
 
@@ -74,12 +75,12 @@ wn_status wn_subscriber_last_match(wn_subscriber *subscriber, wn_waiter *waiter,
     wn_record_acks(topic->shard);
     if (!search(subscriber, waiter))
         return WN_AGAIN;
-    if (subscriber->last.found == WN_NO_OFFSET)
+    if (subscriber->extras->last.found == WN_NO_OFFSET)
         return WN_OK;
     wn_cursor entry;
-    if (!wn_cursor_load(&entry, topic, subscriber->last.found, waiter))
+    if (!wn_cursor_load(&entry, topic, subscriber->extras->last.found, waiter))
         return WN_AGAIN;
-    last->offset = subscriber->last.found;
+    last->offset = subscriber->extras->last.found;
     last->entry = entry.offsets;
     last->is_in_batch = arrives_in_batch(subscriber, &entry);
     uint64_t first_unacked = wn_set_next(&subscription->pending, 0);

@@ -60,7 +60,7 @@ static void put_back(wn_subscription *subscription, const wn_set *offsets)
 {
     wn_set_remove_all(&subscription->held_back, offsets);
     if (subscription->routing) {
-        wn_set_add_all(&subscription->routing->unrouted, offsets);
+        wn_set_add_all(&subscription->unrouted, offsets);
         wn_schedule(subscription);
     }
 }

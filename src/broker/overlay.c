@@ -100,7 +100,9 @@ void wn_overlay_install(wn_subscription *subscription, wn_overlay *overlay)
 
 wn_status wn_overlay_add(wn_overlay *overlay, wn_subscriber *subscriber, wn_error *error)
 {
-    subscriber->plugin_states[overlay->instance->slot] = NULL;
+    wn_subscriber_extras *extras = wn_extras_if_any(subscriber);
+    if (extras)
+        extras->plugin_states[overlay->instance->slot] = NULL;
     if (!overlay->ops.consumer_added)
         return WN_OK;
     uint64_t begun_ns = begin_hook(overlay);

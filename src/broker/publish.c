@@ -58,11 +58,11 @@ static void give(wn_subscription *subscription, const wn_cursor *entry, wn_range
     wn_set_add(&subscription->pending, offsets);
     if (!subscription->routing)
         return;
-    wn_set_add(&subscription->routing->unrouted, offsets);
+    wn_set_add(&subscription->unrouted, offsets);
     if (reached)
         wn_list_append(reached, &subscription->task.link);
     else
-        wn_schedule_when_durable(subscription->routing);
+        wn_schedule_when_durable(subscription);
 }
 
 static void give_to_filtered(wn_cursor *entry, wn_link *reached)
@@ -84,7 +84,8 @@ static void give_to_filtered(wn_cursor *entry, wn_link *reached)
             wn_subscription *subscription = matches->owners[i];
             const wn_selector *second =
                 subscription->selectors[WN_BROUGHT] ? subscription->selectors[WN_ASSIGNED] : NULL;
-            subscription->evaluated += second ? wn_selector_cost(second) : 0;
+            if (second)
+                subscription->evaluated += wn_selector_cost(second);
             if (!second || wn_cursor_passes(entry, second))
                 give(subscription, entry, wn_range_of(offset), reached);
         }

@@ -35,7 +35,7 @@ static bool takes_unreadable(const wn_routing *routing, const wn_lane *lane)
 
 static void route_unreadable(wn_routing *routing, wn_range offsets)
 {
-    wn_set_add(&routing->unreadable, offsets);
+    wn_set_add(&wn_routing_extras_of(routing)->unreadable, offsets);
     if (routing->plain_count > 0 && takes_unreadable(routing, routing->plain[0])) {
         offer_to_plain_lanes(routing, offsets);
         want(routing, offsets);
@@ -81,18 +81,18 @@ static bool route_entry(wn_routing *routing, uint64_t offset)
         return false;
     bool is_readable = wn_cursor_open(&entry);
     int64_t least_budget = wn_cursor_least_budget(&entry);
-    WN_SET_EACH_RANGE (run, &routing->unrouted, entry.offsets) {
+    WN_SET_EACH_RANGE (run, &routing->subscription->unrouted, entry.offsets) {
         if (!is_readable)
             route_unreadable(routing, run);
         for (uint64_t each = run.from; is_readable && each < run.to; each++) {
             if (entry.topic->shard->budget <= least_budget) {
-                wn_set_remove(&routing->unrouted, (wn_range){entry.offsets.from, each});
+                wn_set_remove(&routing->subscription->unrouted, (wn_range){entry.offsets.from, each});
                 return true;
             }
             route_message(routing, &entry, each);
         }
     }
-    wn_set_remove(&routing->unrouted, entry.offsets);
+    wn_set_remove(&routing->subscription->unrouted, entry.offsets);
     return true;
 }
 
@@ -112,11 +112,11 @@ static wn_range run_from(const wn_routing *routing, uint64_t from, uint64_t limi
 {
     const wn_stream *stream = routing->subscription->topic->stream;
     wn_range window = {from, stream ? WN_MIN(from + LONGEST_RUN, limit) : limit};
-    wn_range run = wn_set_next_range(&routing->unrouted, window);
+    wn_range run = wn_set_next_range(&routing->subscription->unrouted, window);
     if (run.to < window.to || run.to == limit)
         return run;
     window.to = wn_stream_entry_at(stream, run.to - 1).to;
-    return wn_set_next_range(&routing->unrouted, (wn_range){from, WN_MIN(window.to, limit)});
+    return wn_set_next_range(&routing->subscription->unrouted, (wn_range){from, WN_MIN(window.to, limit)});
 }
 
 /* With only plain lanes and nothing in doubt, a run is routed without reading any of it. */
@@ -132,8 +132,8 @@ static bool route_from(wn_routing *routing, uint64_t from, uint64_t limit)
 
     wn_range run = run_from(routing, from, is_passed ? WN_MIN(routing->active->acked_below, limit) : limit);
     if (honours_delays && cut_at_change(&run, &topic->delayed)) {
-        wn_set_add(&routing->withheld, run);
-        wn_list_append(&topic->withholding, &routing->withholding);
+        wn_set_add(&wn_routing_extras_of(routing)->withheld, run);
+        wn_list_append(&topic->withholding, &wn_routing_extras_of(routing)->withholding);
     } else if (is_passed) {
         wn_set_add(&routing->parked, run);
     } else if (cut_at_change(&run, &subscription->unreadable)) {
@@ -142,7 +142,7 @@ static bool route_from(wn_routing *routing, uint64_t from, uint64_t limit)
         offer_to_plain_lanes(routing, run);
         want(routing, run);
     }
-    wn_set_remove(&routing->unrouted, run);
+    wn_set_remove(&subscription->unrouted, run);
     topic->shard->budget--;
     return true;
 }
@@ -162,15 +162,17 @@ static void leave_backlog_to_scans(wn_routing *routing, uint64_t limit)
 {
     const wn_topic *topic = routing->subscription->topic;
     wn_range backlog = {0, limit};
-    if (!routing->index || routing->plain_count > 0 || routing->active ||
-        HASH_COUNT(routing->lanes) > FEW_SCANS || !topic->stream || topic->is_temporary ||
-        wn_set_count_within(&routing->unrouted, backlog) < wn_fewest_for_columns(topic))
+    if (!routing->index || routing->plain_count > 0 || routing->active || routing->lane_count > FEW_SCANS ||
+        !topic->stream || topic->is_temporary ||
+        wn_set_count_within(&routing->subscription->unrouted, backlog) < wn_fewest_for_columns(topic))
         return;
-    wn_set_add_within(&routing->parked, &routing->unrouted, backlog);
+    wn_set_add_within(&routing->parked, &routing->subscription->unrouted, backlog);
     wn_set_remove_all(&routing->parked, &topic->delayed);
-    wn_set_remove_all(&routing->unrouted, &routing->parked);
-    wn_set_add_within(&routing->unreadable, &routing->subscription->unreadable, backlog);
-    for (wn_lane *lane = routing->lanes; lane; lane = lane->hh.next) {
+    wn_set_remove_all(&routing->subscription->unrouted, &routing->parked);
+    wn_set_add_within(&wn_routing_extras_of(routing)->unreadable, &routing->subscription->unreadable,
+                      backlog);
+    WN_LIST_EACH (link, &routing->lanes) {
+        wn_lane *lane = wn_lane_of(link);
         lane->scan = backlog;
         wn_list_append(&routing->scanning, &lane->scanning);
     }
@@ -190,12 +192,12 @@ void wn_route_arrivals(wn_routing *routing)
         leave_backlog_to_scans(routing, limit);
     routing->is_fresh = false;
     while (topic->shard->budget > 0) {
-        uint64_t from = wn_set_next(&routing->unrouted, 0);
+        uint64_t from = wn_set_next(&subscription->unrouted, 0);
         if (from >= limit || !route_from(routing, from, limit))
             break;
     }
-    if (wn_set_next(&routing->unrouted, topic->visible_end) != WN_NO_OFFSET)
-        wn_schedule_when_durable(routing);
+    if (wn_set_next(&subscription->unrouted, topic->visible_end) != WN_NO_OFFSET)
+        wn_schedule_when_durable(subscription);
 }
 
 static uint64_t next_routed(const wn_routing *routing, uint64_t from)
@@ -236,7 +238,7 @@ static bool read_for_lane(wn_routing *routing, wn_lane *lane, uint64_t from)
     if (!wn_cursor_load(&entry, subscription->topic, from, &subscription->reading))
         return false;
     if (!wn_cursor_open(&entry) && lane->selector) {
-        wn_set_add(&routing->unreadable, entry.offsets);
+        wn_set_add(&wn_routing_extras_of(routing)->unreadable, entry.offsets);
         lane->scan.from = entry.offsets.to;
         return true;
     }
@@ -299,7 +301,7 @@ void wn_route_for_new_lanes(wn_routing *routing)
 
 uint64_t wn_routing_horizon(const wn_routing *routing)
 {
-    uint64_t horizon = wn_set_next(&routing->unrouted, 0);
+    uint64_t horizon = wn_set_next(&routing->subscription->unrouted, 0);
     /* AMQP consumers may have left messages resting or in a transaction, from when the type was Shared. */
     if (routing->subscription->type != WN_SHARED)
         horizon = WN_MIN(horizon, wn_set_next(&routing->subscription->held_back, 0));

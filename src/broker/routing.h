@@ -55,6 +55,9 @@ static inline uint64_t wn_lane_first(const wn_routing *routing, wn_lane *lane)
  * On Shared the consumer moves to a lane of its own, if it has none; no lane is freed. */
 void wn_routing_pass_over(wn_routing *routing, wn_subscriber *subscriber, wn_cursor *entry, wn_range offsets);
 
+/* The routing's one list of candidates, with what it held, and room for `count`. */
+const wn_consumer **wn_routing_room_for(wn_routing *routing, size_t count);
+
 /* The consumers whose selectors match a wanted message, valid until the next call. With `in_lane_order`,
  * only those of lanes that have nothing earlier to send. */
 wn_candidates wn_routing_candidates(wn_routing *routing, wn_cursor *entry, uint64_t offset,

@@ -55,13 +55,14 @@ static void rest(wn_subscriber *subscriber, uint32_t asked_ms)
 {
     const wn_overlay *overlay = subscriber->subscription->overlay;
     wn_shard *shard = overlay->instance->shard;
-    subscriber->rests_until_ms =
-        overlay->view.now_ms + floored(&subscriber->backoff, asked_ms, subscriber->view.sent);
+    wn_subscriber_extras *extras = wn_extras_of(subscriber);
+    extras->rests_until_ms =
+        overlay->view.now_ms + floored(&extras->backoff, asked_ms, subscriber->view.sent);
     subscriber->pauses |= WN_PAUSED_BY_PLUGIN;
     wn_update_credit(subscriber);
     wn_idmap_put(&shard->resting, subscriber->view.id, subscriber);
     wn_timer_add(&shard->plugin_timers,
-                 (wn_timer){subscriber->rests_until_ms, subscriber->view.id, 0, WN_TIMER_REST, 0});
+                 (wn_timer){extras->rests_until_ms, subscriber->view.id, 0, WN_TIMER_REST, 0});
 }
 
 static void end_rest(wn_subscriber *subscriber)
@@ -76,13 +77,14 @@ static void leave(wn_subscriber *subscriber, wn_cursor *entry, wn_range offsets)
     wn_subscription *subscription = subscriber->subscription;
     wn_routing *routing = subscription->routing;
     if (entry->topic->stream)
-        wn_set_add(&routing->left, offsets);
+        wn_set_add(&wn_routing_extras_of(routing)->left, offsets);
     else
-        wn_set_remove(&subscriber->left, (wn_range){0, entry->offsets.from}); /* Those are gone. */
-    wn_pass_over_from_now(subscriber, &subscriber->left, offsets);
+        wn_set_remove(&wn_extras_of(subscriber)->left,
+                      (wn_range){0, entry->offsets.from}); /* Those are gone. */
+    wn_pass_over_from_now(subscriber, &wn_extras_of(subscriber)->left, offsets);
     if (subscription->type == WN_SHARED && wn_set_has(&subscriber->waiting, offsets.from)) {
         wn_set_remove(&subscriber->waiting, offsets);
-        wn_set_add(&routing->unrouted, offsets);
+        wn_set_add(&subscription->unrouted, offsets);
         wn_schedule(subscription);
     } else if (subscription->type == WN_SHARED || (!entry->topic->stream && !routing->keys)) {
         wn_routing_pass_over(routing, subscriber, entry, offsets);
@@ -257,9 +259,13 @@ void wn_plan_reconsidering(wn_overlay *overlay, uint32_t after_ms)
 
 static void forget_leaves(wn_routing *routing)
 {
-    WN_LIST_EACH (link, &routing->subscribers)
-        wn_set_clear(&WN_CONTAINER(link, wn_subscriber, link)->left);
-    wn_set_clear(&routing->left);
+    WN_LIST_EACH (link, &routing->subscribers) {
+        wn_subscriber_extras *extras = wn_extras_if_any(WN_CONTAINER(link, wn_subscriber, link));
+        if (extras)
+            wn_set_clear(&extras->left);
+    }
+    if (!wn_set_is_empty(&routing->extras->left))
+        wn_set_clear(&wn_routing_extras_of(routing)->left);
     wn_keys_reconsider(routing->keys);
     wn_schedule(routing->subscription);
 }
@@ -293,8 +299,8 @@ static uint64_t pause_between_rounds_ms(const wn_overlay *overlay)
     wn_range asked = {0, overlay->reconsidered_below};
     uint64_t refusals = 0;
     WN_LIST_EACH (link, &routing->subscribers)
-        refusals += wn_set_count_within(&WN_CONTAINER(link, wn_subscriber, link)->left, asked);
-    refusals = WN_MAX(refusals, wn_set_count_within(&routing->left, asked));
+        refusals += wn_set_count_within(&WN_CONTAINER(link, wn_subscriber, link)->extras->left, asked);
+    refusals = WN_MAX(refusals, wn_set_count_within(&routing->extras->left, asked));
     bool rereads_all =
         routing->index || routing->keys || (subscription->type == WN_SHARED && subscription->plugin_chooses);
     uint64_t reread = rereads_all ? wn_set_count_within(&subscription->pending, asked) : 0;
@@ -323,7 +329,8 @@ static void reconsider(wn_overlay *overlay, uint64_t now_ms)
     overlay->reconsidered_ms = now_ms;
     overlay->reconsidered_below = subscription->topic->next_offset;
     overlay->reconsidered_progress = progress_of(overlay);
-    if (subscription->type == WN_SHARED && (subscription->plugin_chooses || !wn_set_is_empty(&routing->left)))
+    if (subscription->type == WN_SHARED &&
+        (subscription->plugin_chooses || !wn_set_is_empty(&routing->extras->left)))
         wn_routing_choose_again(routing);
     forget_leaves(routing);
     routing->have_consumers_changed |= subscription->type == WN_FAILOVER && subscription->plugin_chooses;
@@ -333,7 +340,7 @@ void wn_plugin_timer_fire(wn_shard *shard, const wn_timer *timer)
 {
     if (timer->kind == WN_TIMER_REST) {
         wn_subscriber *subscriber = wn_idmap_get(&shard->resting, timer->owner_id);
-        if (subscriber && subscriber->rests_until_ms == timer->due_ms)
+        if (subscriber && subscriber->extras->rests_until_ms == timer->due_ms)
             end_rest(subscriber);
         return;
     }

@@ -49,8 +49,11 @@ static void pass_milestones(void *context)
             topic->visible_end = next.offsets_end;
     }
     wn_buffer_drop_front(&shard->unsynced, passed);
-    if (passed > 0)
-        wn_wake_all(&shard->awaiting_durable);
+    if (passed == 0)
+        return;
+    wn_list_append_all(&shard->tasks, &shard->later_tasks);
+    shard->later_round = WN_MAX(shard->later_round + 1, 1);
+    wn_wake_all(&shard->awaiting_durable);
 }
 
 static void note_failure(void *context, const wn_error *error)
@@ -70,12 +73,13 @@ wn_shard *wn_shard_new(wn_env *env, const wn_settings *settings, const wn_factor
                         .next_topic_id = 1,
                         .next_subscription_id = 1,
                         .turn = 1,
+                        .later_round = 1,
                         .next_expiry_ms = WN_NEVER,
                         .inflater = wn_inflater_new()};
     wn_link *lists[] = {
-        &shard->published,         &shard->acking,        &shard->tasks,       &shard->awaiting_durable,
-        &shard->awaiting_progress, &shard->untidy,        &shard->sweeping,    &shard->lingering,
-        &shard->open_batches,      &shard->jms_consumers, &shard->transactions};
+        &shard->published,         &shard->acking,        &shard->tasks,        &shard->awaiting_durable,
+        &shard->awaiting_progress, &shard->untidy,        &shard->sweeping,     &shard->lingering,
+        &shard->open_batches,      &shard->jms_consumers, &shard->transactions, &shard->later_tasks};
     for (size_t i = 0; i < WN_COUNT(lists); i++)
         wn_list_init(lists[i]);
     shard->columns = wn_columns_new(shard);
@@ -207,7 +211,8 @@ bool wn_shard_has_work(const wn_shard *shard)
     /* With nothing on its way to the disk, only the end of a turn can make the durable turn rise. */
     return !wn_list_is_empty(&shard->tasks) || !wn_list_is_empty(&shard->published) ||
            !wn_list_is_empty(&shard->acking) ||
-           (shard->unsynced.len == 0 && !wn_list_is_empty(&shard->awaiting_durable));
+           (shard->unsynced.len == 0 &&
+            !(wn_list_is_empty(&shard->awaiting_durable) && wn_list_is_empty(&shard->later_tasks)));
 }
 
 uint64_t wn_shard_current_turn(const wn_shard *shard)

@@ -9,18 +9,19 @@
 
 static void forget_chunked(wn_routing *routing, wn_subscriber *taker, size_t index)
 {
-    wn_idmap_remove(&routing->chunk_takers, taker->chunked_ids[index]);
-    memmove(&taker->chunked_ids[index], &taker->chunked_ids[index + 1],
-            (--taker->chunked_count - index) * sizeof(uint64_t));
+    wn_subscriber_extras *extras = wn_extras_of(taker);
+    wn_idmap_remove(&wn_routing_extras_of(routing)->chunk_takers, extras->chunked_ids[index]);
+    memmove(&extras->chunked_ids[index], &extras->chunked_ids[index + 1],
+            (--extras->chunked_count - index) * sizeof(uint64_t));
 }
 
 /* Returns who it was, or NULL. */
 static wn_subscriber *forget_taker(wn_routing *routing, uint64_t id)
 {
-    wn_subscriber *taker = wn_idmap_get(&routing->chunk_takers, id);
+    wn_subscriber *taker = wn_idmap_get(&routing->extras->chunk_takers, id);
     if (taker) {
         size_t index = 0;
-        while (taker->chunked_ids[index] != id)
+        while (taker->extras->chunked_ids[index] != id)
             index++;
         forget_chunked(routing, taker, index);
     }
@@ -45,7 +46,7 @@ static wn_subscriber *choose_for_chunk(wn_routing *routing, wn_cursor *entry, wn
         /* It has left this chunk, and later ones may have been set aside for it. */
         wn_range later = {entry->offsets.to, WN_NO_OFFSET};
         if (taker && wn_set_has_any(&taker->waiting, later)) {
-            wn_set_add_within(&routing->unrouted, &taker->waiting, later);
+            wn_set_add_within(&routing->subscription->unrouted, &taker->waiting, later);
             wn_set_remove(&taker->waiting, later);
             wn_schedule(routing->subscription);
         }
@@ -53,12 +54,13 @@ static wn_subscriber *choose_for_chunk(wn_routing *routing, wn_cursor *entry, wn
     }
     if (!taker)
         return NULL;
-    if (taker->chunked_count == WN_CHUNKED_MESSAGES_MAX)
+    wn_subscriber_extras *extras = wn_extras_of(taker);
+    if (extras->chunked_count == WN_CHUNKED_MESSAGES_MAX)
         forget_chunked(routing, taker, 0);
-    taker->chunked_ids =
-        wn_grow(taker->chunked_ids, &taker->chunked_capacity, taker->chunked_count + 1, sizeof id);
-    taker->chunked_ids[taker->chunked_count++] = id;
-    wn_idmap_put(&routing->chunk_takers, id, taker);
+    extras->chunked_ids =
+        wn_grow(extras->chunked_ids, &extras->chunked_capacity, extras->chunked_count + 1, sizeof id);
+    extras->chunked_ids[extras->chunked_count++] = id;
+    wn_idmap_put(&wn_routing_extras_of(routing)->chunk_takers, id, taker);
     return taker;
 }
 
@@ -72,7 +74,7 @@ static void set_aside(wn_routing *routing, wn_subscriber *chosen, wn_lane *lane,
         wn_set_remove(&routing->wanted, run);
         wn_set_add(chosen ? &chosen->waiting : &routing->parked, run);
         if (!chosen && routing->subscription->overlay && entry->topic->stream)
-            wn_set_add(&routing->left, run);
+            wn_set_add(&wn_routing_extras_of(routing)->left, run);
         if (chosen && chosen->waiting_ranks)
             wn_ranks_add(chosen->waiting_ranks, entry->topic, run);
     }
@@ -185,7 +187,7 @@ static void share_next(wn_routing *routing, wn_lane *lane, wn_cursor *entry, uin
 
     if (chosen && pass_over(routing, chosen, entry, offset)) {
         if (is_grouped && !is_bound)
-            wn_groups_retract(routing->groups, chosen, offset);
+            wn_groups_retract(routing->extras->groups, chosen, offset);
         return;
     }
     bool is_together = chosen ? wn_goes_together(chosen, entry, &lane->ready) : !wn_cursor_open(entry);
@@ -198,19 +200,19 @@ static void share_next(wn_routing *routing, wn_lane *lane, wn_cursor *entry, uin
         /* It stays if the connection had no room, or a plugin said later. */
         bool stays = !is_settled || wn_set_has(&chosen->lane->ready, offset);
         if (!is_bound && (stays || wn_passes_over(chosen, offset)))
-            wn_groups_retract(routing->groups, chosen, offset);
+            wn_groups_retract(routing->extras->groups, chosen, offset);
         if (!is_bound || !stays)
             return;
     }
     if (chosen && is_grouped)
-        wn_set_add(&routing->bound, is_together ? entry->offsets : wn_range_of(offset));
+        wn_set_add(&wn_routing_extras_of(routing)->bound, is_together ? entry->offsets : wn_range_of(offset));
     set_aside(routing, chosen, lane, entry, is_together ? entry->offsets : wn_range_of(offset));
 }
 
 /* What has come back goes before what followed it, and what has a higher priority before both. */
 static inline bool must_await_routing(const wn_routing *routing, uint64_t offset)
 {
-    uint64_t unrouted = wn_set_next(&routing->unrouted, 0);
+    uint64_t unrouted = wn_set_next(&routing->subscription->unrouted, 0);
     return unrouted <= offset ||
            (routing->has_had_jms &&
             wn_may_be_outranked(routing->subscription, offset,

@@ -3,20 +3,9 @@
 #ifndef WN_BROKER_STATE_H
 #define WN_BROKER_STATE_H
 
-#include "base/idmap.h"
-#include "base/table.h"
-#include "base/tally.h"
 #include "broker/producer.h"
-#include "broker/subscriber.h"
-#include "match/index.h"
-#include "selector/shared.h"
+#include "broker/subscription_state.h"
 #include "store/store.h"
-
-typedef struct wn_topic wn_topic;
-typedef struct wn_subscription wn_subscription;
-typedef struct wn_routing wn_routing;
-typedef struct wn_lane wn_lane;
-typedef struct wn_scan wn_scan;
 
 /* What is kept under a topic's name without any partition suffix. All durable. */
 typedef struct {
@@ -61,18 +50,10 @@ typedef struct {
     size_t count, capacity;
 } wn_timers;
 
-/* A wait that a plugin asks for again and again grows, for as long as `progress` does not. */
-typedef struct {
-    uint64_t progress, wait_ms;
-} wn_backoff;
-
 enum { WN_NS_PER_UNIT_OF_WORK = 256, WN_INFLATED_PER_UNIT_OF_WORK = 1024 };
 
 /* About a millisecond. */
 enum { WN_STAGE_BUDGET = 4096 };
-
-/* Why a subscriber has no credit, whatever its permits. */
-enum { WN_PAUSED_FOR_ROOM = 1, WN_PAUSED_BY_PLUGIN = 2 };
 
 /* A subscription is at most one of these to JMS, and a message may be hidden from either. Stored. */
 enum { WN_JMS_QUEUE = 1, WN_JMS_SUBSCRIBER = 2 };
@@ -119,10 +100,12 @@ struct wn_shard {
 
     /* Turns. */
     uint64_t turn, durable_turn;
-    wn_buffer unsynced; /* A queue of what ended turns are waiting to make visible. */
-    wn_link published;  /* Topics written to in this turn. */
-    wn_link acking;     /* Subscriptions with acknowledgements gathered in this turn. */
-    wn_link tasks;      /* Waiters with work to do. */
+    wn_buffer unsynced;   /* A queue of what ended turns are waiting to make visible. */
+    wn_link published;    /* Topics written to in this turn. */
+    wn_link acking;       /* Subscriptions with acknowledgements gathered in this turn. */
+    wn_link tasks;        /* Waiters with work to do. */
+    wn_link later_tasks;  /* Those of subscriptions that wait for more of the log to be durable. */
+    uint32_t later_round; /* Rises, skipping 0, each time that those are let go. */
     wn_link awaiting_durable, awaiting_progress;
     int64_t budget; /* What the running task may still do, in about a message's worth of work. */
     wn_error failure;
@@ -208,216 +191,7 @@ struct wn_producer {
     uint64_t epoch;
 };
 
-/* A subscription has up to two subscription-level selectors, and both must match. */
-enum { WN_BROUGHT, WN_ASSIGNED, WN_SELECTOR_SLOTS };
-
-/* What a pass over stored messages knows of those ahead. Zero it when the pass begins. */
-typedef struct {
-    uint64_t unjudged_to; /* Below this, messages must be read. */
-    uint64_t built_to;    /* Below this, it has had columns built once. */
-} wn_scan_place;
-
-/* Stored messages that a subscription took on without having matched them. They are pending meanwhile.
- * The selectors are those in force at the time, so the outcome does not depend on how fast the disk is. */
-typedef struct {
-    wn_range offsets;
-    wn_selector *selectors[WN_SELECTOR_SLOTS];
-    wn_scan_place place; /* These two are not durable. */
-    wn_scan *scan;
-} wn_sift;
-
-/* The form that the entry at a start position must take, for the client to see where it starts.
- * The numbers are stored. */
-typedef enum { WN_START_FREELY, WN_START_WITH_SINGLES, WN_START_WITH_BATCH } wn_start_form;
-
-struct wn_subscription {
-    UT_hash_handle hh;
-    wn_topic *topic;
-
-    /* Durable, if it is. */
-    uint64_t id;
-    char *name;
-    uint32_t type;
-    unsigned flags; /* See records.h. The next three follow from them and the name. */
-    bool is_durable, is_reader;
-    uint8_t standing;  /* WN_JMS_QUEUE for a queue and its browsers, WN_JMS_SUBSCRIBER, or 0. */
-    uint64_t no_local; /* The publisher whose messages it ignores, or 0. */
-    wn_selector *selectors[WN_SELECTOR_SLOTS];
-    wn_properties properties; /* One allocation. */
-    wn_set pending;           /* Not acknowledged. */
-    wn_set unreadable;        /* Pending because its selectors could not see into them. */
-    uint64_t trusted_from;    /* Pending messages from here on have passed the present selectors. */
-    wn_sift *sift;
-    wn_start_form start_form;
-    uint64_t start_entry;
-    uint64_t passed_by,
-        passed_below; /* Whose cumulative acknowledgement left backlog behind it, and where. */
-
-    wn_link unfiltered;
-    wn_index_member *filtered;
-    wn_dispatcher *dispatcher;  /* The default one. NULL until a consumer attaches. */
-    struct wn_overlay *overlay; /* A plugin's, or NULL. */
-    bool plugin_filters, plugin_chooses;
-    uint64_t split_below; /* For a plugin's sake, no batch below it goes whole. */
-    wn_routing *routing;  /* NULL while none is attached. */
-    wn_waiter task, reading;
-
-    wn_link acking;
-    wn_set acked;          /* Gathered for this turn's record. */
-    wn_tally redeliveries; /* Only those over AMQP are logged. */
-    wn_set held_back;      /* With no consumer, yet not to be sent: in a transaction, resting, or dying. */
-    wn_set *dying;         /* Dead letters yet to be moved: a set for each cause, or NULL. */
-
-    uint64_t setup_turn; /* When it was made or configured, if it is durable and that was in this run. */
-    wn_link lingering;
-    uint64_t linger_until_ms;
-    uint64_t aged_offset, aged_ms; /* The stored time of one message, kept for stats. */
-    uint64_t messages_out, redelivered, expired, dropped, examined, dead_lettered;
-    uint64_t type_misses, evaluated; /* Less those that an index still counts for it. */
-};
-
-/* The consumers of one subscription that have the same consumer-level selector, or none; or one of them
- * alone, once it has passed over a message. */
-struct wn_lane {
-    UT_hash_handle hh;
-    wn_selector *selector;
-    wn_index_member *member;
-    const wn_consumer **consumers;
-    size_t consumer_count, consumer_capacity;
-    size_t hungry; /* Consumers with credit. */
-    wn_set ready;  /* What it selects of `wanted`. */
-    wn_range scan; /* Routed before it came, and not yet looked at for it. */
-    wn_scan_place place;
-    struct wn_ranks *ranks; /* Over `ready`. */
-    wn_link busy, scanning;
-    bool is_private;
-    uint8_t private_key[1 + sizeof(uint64_t)];
-};
-
-/* Where an attended subscription's pending messages are. Each is in exactly one of `unrouted`, `withheld`,
- * `wanted`, `parked`, a consumer's `unacked`, on Shared a consumer's `waiting`, and the subscription's
- * `acked` and `held_back`. */
-struct wn_routing {
-    wn_subscription *subscription;
-    wn_set unrouted;   /* New or returned: not yet matched against the lanes. */
-    wn_set withheld;   /* Delayed. */
-    wn_set wanted;     /* Some lane selects them. */
-    wn_set parked;     /* No lane does. */
-    wn_set unreadable; /* Found so while routing; may hold messages that have since gone. */
-    wn_set left;       /* By the plugin, for any consumer; the same. */
-    wn_set bound;      /* Members of groups that have been in a `waiting`; the same. */
-
-    wn_lane *lanes;
-    wn_lane **plain; /* Those without a selector. */
-    size_t plain_count, plain_capacity;
-    wn_index *index; /* The other lanes; NULL while there are none. */
-    wn_link busy;    /* Lanes that may have both messages and credit. */
-    wn_link scanning;
-    wn_scan *scan;      /* For the first of those. */
-    bool is_fresh;      /* Nothing has been routed since it began or restarted. */
-    bool lanes_overlap; /* While false, no wanted message is in two lanes, so nobody need look for the others.
-                         */
-
-    wn_link subscribers;
-    size_t subscriber_count, hungry;
-    wn_link doubting;      /* Subscribers with acknowledgements still to be checked. */
-    wn_link owed;          /* Subscribers that may have messages in their `waiting`. */
-    wn_subscriber *active; /* On Exclusive and Failover. */
-    uint64_t resume_turn;  /* There, nothing is sent until this turn is durable. */
-    bool have_consumers_changed;
-    uint64_t turns_served;
-
-    struct wn_keys *keys;     /* On Key_Shared. */
-    wn_idmap chunk_takers;    /* On Shared: who gets the rest of each chunked message. */
-    struct wn_groups *groups; /* On a queue, once a message has had one. */
-    bool has_had_jms;         /* Then it heeds priorities, groups and expiry, as a queue does. */
-    const wn_consumer **candidates;
-    size_t candidate_capacity;
-
-    wn_waiter durable;
-    wn_link withholding;
-};
-
-struct wn_subscriber {
-    wn_consumer view;
-    wn_subscription *subscription;
-    wn_lane *lane;
-    wn_link link, doubting, owed;
-    const char *address;
-    const wn_subscriber_port *port;
-    void *owner;
-    wn_selector *brought; /* The subscription-level selector that it came with. */
-    wn_key_range *key_ranges;
-    size_t key_range_count;
-    wn_encoding encoding;
-    bool wants_singles, acks_on_send, was_blocked, knows_its_activity, has_passed_over;
-    uint8_t pauses;
-
-    /* For plugins. */
-    wn_selector *stated; /* The selector that it came with, at either level. */
-    char *metadata;      /* Names and values in turn, each ended by a NUL, and then an empty name; or NULL. */
-    size_t metadata_size;
-    void *plugin_states[2];
-    uint64_t rests_until_ms;
-    wn_backoff backoff;
-
-    int64_t permits, unacked_limit;
-    wn_set unacked;
-    wn_set waiting; /* Those that wait for its credit. On Key_Shared it may hold some that have since gone. */
-    struct wn_ranks *waiting_ranks;
-    wn_set refused;    /* Those that it will not or cannot take, though it selects them. */
-    wn_set left;       /* Those that a plugin has left for it. */
-    wn_tally releases; /* How often it has released each message. */
-    wn_link groups;    /* Those that it owns. */
-    wn_set doubtful;   /* Acknowledged by it, but not known to match its selectors. */
-    /* Its client silently drops what lies below its last cumulative acknowledgement, so that is not for it.
-     */
-    uint64_t acked_below;
-    uint64_t sent_below;
-    wn_set late;           /* Unmatched until a selector changed, so perhaps sent after later messages. */
-    uint64_t late_until;   /* Those later messages lie below this. */
-    uint64_t *chunked_ids; /* Its entries in `chunk_takers`. */
-    size_t chunked_count, chunked_capacity;
-    wn_idmap half_sent; /* Chunked messages of which it has been sent some, but not the last. */
-    uint64_t keys_held;
-
-    /* The search for its last match: `found` is the answer below `known_to`, and `left` is still to be read.
-     */
-    struct {
-        uint64_t found, known_to, searching_to;
-        wn_range left;
-    } last;
-};
-
 wn_shard *wn_shard_new(wn_env *, const wn_settings *, const wn_factory *); /* It has no store yet. */
-
-static inline wn_subscriber *wn_subscriber_of(const wn_consumer *view)
-{
-    return WN_CONTAINER(view, wn_subscriber, view);
-}
-
-static inline bool wn_is_shared_type(uint32_t type)
-{
-    return type == WN_SHARED || type == WN_KEY_SHARED;
-}
-
-static inline bool wn_is_filtered(const wn_subscription *subscription)
-{
-    return subscription->selectors[WN_BROUGHT] || subscription->selectors[WN_ASSIGNED];
-}
-
-static inline bool wn_passes_over(const wn_subscriber *subscriber, uint64_t offset)
-{
-    return subscriber->has_passed_over &&
-           (wn_set_has(&subscriber->refused, offset) || wn_set_has(&subscriber->left, offset));
-}
-
-/* `why` is its `refused` or its `left`. */
-static inline void wn_pass_over_from_now(wn_subscriber *subscriber, wn_set *why, wn_range offsets)
-{
-    subscriber->has_passed_over = true;
-    wn_set_add(why, offsets);
-}
 
 static inline bool wn_is_queue(const wn_subscription *subscription)
 {
@@ -443,15 +217,20 @@ static inline uint32_t wn_redeliveries_of(const wn_subscription *subscription, u
 /* Gives the subscription a slice of a coming turn. */
 static inline void wn_schedule(wn_subscription *subscription)
 {
-    if (!wn_link_is_listed(&subscription->task.link))
-        wn_list_append(&subscription->topic->shard->tasks, &subscription->task.link);
+    wn_shard *shard = subscription->topic->shard;
+    if (!wn_link_is_listed(&subscription->task.link) || subscription->later_round == shard->later_round)
+        wn_list_append(&shard->tasks, &subscription->task.link);
+    subscription->later_round = 0;
 }
 
-/* The same, once more of the log is durable. */
-static inline void wn_schedule_when_durable(wn_routing *routing)
+/* The same, once more of the log is durable. A slice that comes sooner asks again if it must. */
+static inline void wn_schedule_when_durable(wn_subscription *subscription)
 {
-    if (!wn_link_is_listed(&routing->durable.link))
-        wn_list_append(&routing->subscription->topic->shard->awaiting_durable, &routing->durable.link);
+    wn_shard *shard = subscription->topic->shard;
+    if (wn_link_is_listed(&subscription->task.link))
+        return;
+    wn_list_append(&shard->later_tasks, &subscription->task.link);
+    subscription->later_round = shard->later_round;
 }
 
 /* Notes that what the topic stores, or what its subscriptions need of it, has changed. */

@@ -31,7 +31,7 @@ static uint64_t count_unjudged(const wn_subscription *subscription)
         uint64_t count = wn_set_count_within(&routing->parked, scan);
         unscanned = WN_MAX(unscanned, count);
     }
-    return count_visible(subscription, &routing->unrouted) + unscanned;
+    return count_visible(subscription, &routing->subscription->unrouted) + unscanned;
 }
 
 /* With no consumer attached, nobody selects any of the backlog. */
@@ -96,24 +96,24 @@ wn_consumer_stats wn_subscriber_stats(const wn_subscriber *subscriber)
         .messages_out = subscriber->view.sent,
         .backlog = count_visible(subscription, &subscription->pending) - wn_set_count(&subscription->acked),
         .is_blocked = subscriber->view.unacked >= subscriber->unacked_limit,
-        .keys_held = subscriber->keys_held,
+        .keys_held = subscriber->extras->keys_held,
         .keys_waiting =
-            subscriber->keys_held > 0 ? wn_keys_waiting(subscription->routing->keys, subscriber) : 0};
+            subscriber->extras->keys_held > 0 ? wn_keys_waiting(subscription->routing->keys, subscriber) : 0};
 }
 
 static void add_routing(const wn_routing *routing, wn_subscription_stats *stats)
 {
     wn_set unreadable = {0};
-    wn_set_add_all(&unreadable, &routing->unreadable);
+    wn_set_add_all(&unreadable, &routing->extras->unreadable);
     wn_set_keep_only(&unreadable, &routing->subscription->pending);
     wn_set_add_all(&unreadable, &routing->subscription->unreadable);
     stats->unreadable = count_visible(routing->subscription, &unreadable);
     wn_set_clear(&unreadable);
     stats->active_consumer = routing->active ? routing->active->view.name : NULL;
-    stats->delayed = wn_set_count(&routing->withheld);
+    stats->delayed = wn_set_count(&routing->extras->withheld);
     stats->keys_waiting = wn_keys_waiting(routing->keys, NULL);
-    for (const wn_lane *lane = routing->lanes; lane; lane = lane->hh.next)
-        stats->type_misses += lane->member ? wn_index_type_misses(lane->member) : 0;
+    WN_LIST_EACH (link, &routing->lanes)
+        stats->type_misses += wn_lane_of(link)->member ? wn_index_type_misses(wn_lane_of(link)->member) : 0;
     WN_LIST_EACH (link, &routing->subscribers)
         stats->unacked += WN_CONTAINER(link, wn_subscriber, link)->view.unacked;
 }
@@ -127,7 +127,7 @@ static void add_plugin(const wn_subscription *subscription, wn_subscription_stat
     if (!routing)
         return;
     wn_set left = {0};
-    wn_set_add_all(&left, &routing->left);
+    wn_set_add_all(&left, &routing->extras->left);
     wn_set_keep_only(&left, subscription->type == WN_SHARED ? &routing->parked : &routing->wanted);
     stats->left = wn_set_count(&left);
     wn_set_clear(&left);

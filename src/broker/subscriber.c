@@ -2,6 +2,7 @@
 
 #include "broker/catalog.h"
 #include "broker/flight.h"
+#include "broker/footprint.h"
 #include "broker/ranks.h"
 #include "broker/records.h"
 #include "broker/routing.h"
@@ -130,9 +131,14 @@ static void configure_for(wn_subscription *subscription, const application *appl
 static wn_subscriber *new_subscriber(wn_shard *shard, const wn_role *role, const application *applying)
 {
     const wn_subscriber_request *request = applying->request;
-    wn_subscriber *subscriber = wn_calloc(1, sizeof *subscriber);
+    size_t texts_size = request->metadata.len + 1 + request->name.len + 1;
+    wn_subscriber *subscriber = wn_calloc(1, sizeof *subscriber + texts_size);
+    uint8_t *name = wn_put_bytes((uint8_t *)subscriber->texts, request->metadata) + 1;
+    wn_put_bytes(name, request->name);
+    subscriber->texts_size = (uint32_t)texts_size;
+    subscriber->extras = &wn_no_subscriber_extras;
     subscriber->view = (wn_consumer){.id = ++shard->next_client_id,
-                                     .name = wn_bytes_dup(request->name),
+                                     .name = (const char *)name,
                                      .role = role->name,
                                      .priority = request->priority};
     subscriber->address = request->address;
@@ -142,16 +148,12 @@ static wn_subscriber *new_subscriber(wn_shard *shard, const wn_role *role, const
     subscriber->wants_singles = request->wants_singles;
     subscriber->encoding = request->jms ? WN_AMQP : WN_PULSAR;
     subscriber->acks_on_send = request->jms && request->jms->acks_on_send;
-    wn_list_init(&subscriber->groups);
     subscriber->stated = wn_selector_ref(applying->own ? applying->own : applying->brought);
-    subscriber->metadata = request->metadata.len > 0 ? wn_bytes_dup(request->metadata) : NULL;
-    subscriber->metadata_size = request->metadata.len;
     if (request->key_ranges) {
         size_t size = request->key_range_count * sizeof(wn_key_range);
-        subscriber->key_ranges = memcpy(wn_malloc(size), request->key_ranges, size);
-        subscriber->key_range_count = request->key_range_count;
+        wn_extras_of(subscriber)->key_ranges = memcpy(wn_malloc(size), request->key_ranges, size);
+        wn_extras_of(subscriber)->key_range_count = request->key_range_count;
     }
-    wn_subscriber_forget_searches(subscriber);
     return subscriber;
 }
 
@@ -159,19 +161,20 @@ static void free_subscriber(wn_subscriber *subscriber)
 {
     wn_set_clear(&subscriber->waiting);
     wn_ranks_free(&subscriber->waiting_ranks);
-    wn_set_clear(&subscriber->left);
-    wn_set_clear(&subscriber->refused);
     wn_selector_free(subscriber->stated);
-    free(subscriber->metadata);
-    wn_tally_clear(&subscriber->releases);
-    wn_set_clear(&subscriber->doubtful);
-    wn_set_clear(&subscriber->late);
     wn_selector_free(subscriber->brought);
-    free(subscriber->chunked_ids);
-    wn_idmap_free(&subscriber->half_sent);
-    free(subscriber->key_ranges);
-    free((void *)subscriber->view.name);
+    wn_subscriber_free_extras(subscriber);
     free(subscriber);
+}
+
+/* The subscription compiled its own from the record, and one copy is enough. */
+static void share_selector(wn_selector **held, wn_selector *stored)
+{
+    if (*held == stored || !*held || !stored ||
+        !wn_bytes_equal(wn_selector_text(*held), wn_selector_text(stored)))
+        return;
+    wn_selector_free(*held);
+    *held = wn_selector_ref(stored);
 }
 
 static void enter(wn_subscription *subscription, wn_subscriber *subscriber, wn_selector *own)
@@ -183,10 +186,11 @@ static void enter(wn_subscription *subscription, wn_subscriber *subscriber, wn_s
     subscriber->unacked_limit =
         subscription->is_reader ? INT64_MAX : (int64_t)subscription->topic->shard->settings->limits_unacked;
     subscription->topic->subscriber_count++;
-    wn_charge_state(subscription->topic, sizeof *subscriber + strlen(subscriber->view.name) +
-                                             subscriber->metadata_size + (own ? wn_selector_memory(own) : 0));
+    share_selector(&subscriber->brought, subscription->selectors[WN_BROUGHT]);
+    share_selector(&subscriber->stated, subscription->selectors[WN_BROUGHT]);
     wn_recall_cumulative_ack(subscriber);
     wn_routing_join(subscription->routing, subscriber, own);
+    wn_charge_state(subscription->topic, wn_memory_of_newcomer(subscriber));
     if (subscription->routing->subscriber_count == 1)
         wn_elect(subscription->routing);
 }

@@ -47,13 +47,14 @@ static void end_delay(wn_topic *topic, wn_range entry)
 {
     wn_set_remove(&topic->delayed, entry);
     WN_LIST_EACH (link, &topic->withholding) {
-        wn_routing *routing = WN_CONTAINER(link, wn_routing, withholding);
-        if (wn_set_has_any(&routing->withheld, entry)) {
-            wn_set_add_within(&routing->unrouted, &routing->withheld, entry);
-            wn_set_remove(&routing->withheld, entry);
-            wn_schedule(routing->subscription);
+        wn_routing_extras *extras = WN_CONTAINER(link, wn_routing_extras, withholding);
+        wn_subscription *subscription = extras->routing->subscription;
+        if (wn_set_has_any(&extras->withheld, entry)) {
+            wn_set_add_within(&subscription->unrouted, &extras->withheld, entry);
+            wn_set_remove(&extras->withheld, entry);
+            wn_schedule(subscription);
         }
-        if (wn_set_is_empty(&routing->withheld))
+        if (wn_set_is_empty(&extras->withheld))
             wn_link_remove(link);
     }
 }

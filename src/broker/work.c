@@ -133,6 +133,7 @@ static void run_slice(wn_waiter *task)
     int64_t left_in_turn = shard->budget - 1;
     uint64_t evaluated_before = subscription->topic->evaluated;
     shard->budget = WN_STAGE_BUDGET;
+    subscription->later_round = 0;
     if (subscription->sift)
         sift(subscription);
     if (subscription->dying)
@@ -146,7 +147,8 @@ static void run_slice(wn_waiter *task)
     shard->budget = left_in_turn;
     if (subscription->overlay)
         subscription->overlay->is_mid_round =
-            wn_link_is_listed(&task->link) || wn_link_is_listed(&subscription->reading.link);
+            (wn_link_is_listed(&task->link) && subscription->later_round != shard->later_round) ||
+            wn_link_is_listed(&subscription->reading.link);
 }
 
 static void wake_after_reading(wn_waiter *reading)

@@ -119,13 +119,7 @@ static wn_scope *scope_behind(wn_filing *filing, wn_scope *outer, const wn_condi
 
 static void free_field(wn_filing *filing, wn_filed_name *field)
 {
-    wn_filed_name *first = wn_idmap_remove(&filing->map, field->id);
-    wn_filed_name **place = &first;
-    while (*place != field)
-        place = &(*place)->same_id;
-    *place = field->same_id;
-    if (first)
-        wn_idmap_put(&filing->map, field->id, first);
+    wn_idmap_unchain(&filing->map, field->id, field, offsetof(wn_filed_name, same_id));
     unlist(field);
     free(field->prefixes);
     free(field);

@@ -70,14 +70,7 @@ static entry *new_entry(wn_index *index, wn_selector *selector, uint64_t id)
 
 static void free_entry(wn_index *index, entry *gone)
 {
-    uint64_t id = id_of(index, gone->selector);
-    entry *first = wn_idmap_remove(&index->entries, id);
-    entry **place = &first;
-    while (*place != gone)
-        place = &(*place)->same_id;
-    *place = gone->same_id;
-    if (first)
-        wn_idmap_put(&index->entries, id, first);
+    wn_idmap_unchain(&index->entries, id_of(index, gone->selector), gone, offsetof(entry, same_id));
     if (index->entries.count == 0)
         wn_idmap_free(&index->entries);
     wn_filing_remove(&index->filing, gone->postings, gone->posting_count, gone->shape);
@@ -116,12 +109,18 @@ size_t wn_index_memory(const wn_index_member *member)
     return sizeof(entry) + in_a_map + member->entry->posting_count * (sizeof(wn_posting) + in_a_map);
 }
 
+static entry *find_entry(const wn_index *index, const wn_selector *selector, uint64_t id)
+{
+    entry *found = wn_idmap_get(&index->entries, id);
+    while (found && !wn_selector_equal(found->selector, selector))
+        found = found->same_id;
+    return found;
+}
+
 wn_index_member *wn_index_add(wn_index *index, wn_selector *selector, void *owner)
 {
     uint64_t id = id_of(index, selector);
-    entry *shared = wn_idmap_get(&index->entries, id);
-    while (shared && !wn_selector_equal(shared->selector, selector))
-        shared = shared->same_id;
+    entry *shared = find_entry(index, selector, id);
     if (!shared)
         shared = new_entry(index, selector, id);
     wn_index_member *member = shared->founder.entry ? wn_malloc(sizeof *member) : &shared->founder;
@@ -141,6 +140,17 @@ wn_index_member *wn_index_add(wn_index *index, wn_selector *selector, void *owne
 static wn_index_member *member_after(const wn_index_member *member)
 {
     return WN_CONTAINER(member->link.next, wn_index_member, link);
+}
+
+void *wn_index_find(const wn_index *index, const wn_selector *selector, bool (*is_sought)(const void *owner))
+{
+    const entry *shared = find_entry(index, selector, id_of(index, selector));
+    for (const wn_index_member *member = shared ? shared->first : NULL; member;) {
+        if (is_sought(member->owner))
+            return member->owner;
+        member = member_after(member) == shared->first ? NULL : member_after(member);
+    }
+    return NULL;
 }
 
 static void free_member(entry *shared, wn_index_member *member)

@@ -34,6 +34,9 @@ void wn_index_free(wn_index *index); /* Accepts NULL. Its members are removed fi
 wn_index_member *wn_index_add(wn_index *index, wn_selector *selector, void *owner);
 void wn_index_remove(wn_index *index, wn_index_member *member);
 
+/* The first owner of an equal selector that `is_sought` accepts, or NULL. */
+void *wn_index_find(const wn_index *index, const wn_selector *selector, bool (*is_sought)(const void *owner));
+
 /* How many messages the member has missed since it was added, where the test that ruled the message out met a
  * value of an unlike type. Of the operands of an AND, the index tries first the one that it is filed under.
  */

@@ -119,7 +119,7 @@ static void check(trial *in, const twin *it)
 {
     EXPECT(in, wn_set_count(&it->set), model_count(&it->model));
     EXPECT(in, wn_set_is_empty(&it->set), it->model.count == 0);
-    EXPECT(in, wn_set_memory(&it->set) > 0, it->set.bits || it->set.bitmaps);
+    EXPECT(in, wn_set_memory(&it->set) > 0, !wn_set_is_range(&it->set));
     for (int i = 0; i < 2; i++) {
         check_window(in, it, draw_window(in, &it->model));
         check_offset(in, it, draw_offset(in, &it->model));
