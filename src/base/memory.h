@@ -28,14 +28,22 @@ WN_ALLOCATES void *wn_grow_from(void *items, const void *first, uint32_t *capaci
 
 enum { WN_CACHE_LINE = 64 };
 
-/* Starts to bring memory into the processor's cache. It never faults, whatever the address. */
+/* Starts to bring memory into the processor's cache, from `before` bytes ahead of it. It never faults,
+ * whatever the address. */
+static inline void wn_prefetch_around(const void *memory, size_t before, size_t size)
+{
+    uintptr_t from = (uintptr_t)memory - before;
+    // NOLINTBEGIN(performance-no-int-to-ptr): the address need not be that of any object.
+#pragma GCC unroll 12
+    for (size_t done = 0; done < before + size; done += WN_CACHE_LINE)
+        __builtin_prefetch((const void *)(from + done));
+    __builtin_prefetch((const void *)(from + before + size - 1));
+    // NOLINTEND(performance-no-int-to-ptr)
+}
+
 static inline void wn_prefetch(const void *memory, size_t size)
 {
-    uintptr_t from = (uintptr_t)memory;
-#pragma GCC unroll 8
-    for (size_t done = 0; done < size; done += WN_CACHE_LINE)
-        __builtin_prefetch((const void *)(from + done)); // NOLINT(performance-no-int-to-ptr)
-    __builtin_prefetch((const void *)(from + size - 1)); // NOLINT(performance-no-int-to-ptr)
+    wn_prefetch_around(memory, 0, size);
 }
 
 #endif

@@ -10,6 +10,7 @@
 #include "broker/screening.h"
 #include "broker/soundness.h"
 #include "broker/timers.h"
+#include "broker/warming.h"
 
 enum { TURN_BUDGET = 16384, UNSYNCED_MAX = 16 << 20, KEPT_ROOM = 64 * 1024 };
 
@@ -134,15 +135,17 @@ static void run_tasks(wn_shard *shard)
 {
     if (wn_list_is_empty(&shard->tasks))
         return;
-    wn_link end_of_round = {0};
-    wn_list_append(&shard->tasks, &end_of_round);
-    for (int64_t left = TURN_BUDGET; left > 0 && shard->tasks.next != &end_of_round;
+    wn_waiter end_of_round = {0};
+    wn_list_append(&shard->tasks, &end_of_round.link);
+    for (int64_t left = TURN_BUDGET; left > 0 && shard->tasks.next != &end_of_round.link;
          left = WN_MIN(shard->budget, left - 1)) {
         wn_waiter *task = WN_CONTAINER(wn_list_pop(&shard->tasks), wn_waiter, link);
+        if (shard->subscriptions_by_id.count >= WN_WORTH_WARMING)
+            wn_warm_tasks(shard);
         shard->budget = left;
         task->wake(task);
     }
-    wn_link_remove(&end_of_round);
+    wn_link_remove(&end_of_round.link);
 }
 
 static uint64_t end_lingering(wn_shard *shard, uint64_t now_ms)

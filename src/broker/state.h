@@ -133,35 +133,44 @@ struct wn_shard {
     uint64_t next_client_id;
 };
 
+/* What publishing touches comes first, up to `cold`. Fields marked D are durable. */
 struct wn_topic {
-    UT_hash_handle hh;
     wn_shard *shard;
+    wn_stream *stream;      /* D. NULL if it is neither persistent nor temporary. */
+    uint64_t id;            /* D */
+    uint64_t next_offset;   /* D */
+    uint64_t visible_end;   /* Messages below it are durable. */
+    wn_subscription *queue; /* D. The subscription that is the JMS queue, or NULL. */
+    wn_link unfiltered;     /* Subscriptions with no subscription-level selector. */
+    wn_index *filtered;     /* The others; NULL while there are none. */
+    wn_link published, untidy;
+    uint64_t backlog_bound; /* No less than the bytes that subscriptions need. */
+    bool is_backlog_exact;
+    bool is_temporary; /* D. Then none of its records is logged. */
+    bool has_batches;  /* D */
+    uint64_t messages_in, bytes_in;
     wn_topic_settings settings;
 
+    union {
+        UT_hash_handle hh;
+        char cold;
+    };
+
     /* Durable. */
-    uint64_t id;
     char *name;
     size_t space_from, space_to, base_len; /* As in wn_topic_name. */
     int32_t partition;
-    wn_stream *stream; /* NULL if it is neither persistent nor temporary. */
-    bool is_temporary; /* Then none of its records is logged. */
-    uint64_t next_offset, producer_epoch;
-    bool has_batches;
+    uint64_t producer_epoch;
     wn_subscription *subscriptions;
-    wn_subscription *queue; /* The one of them that is the JMS queue, or NULL. */
     wn_sequence *sequences;
     wn_set delayed;
     struct wn_marks *marks; /* NULL until a message needs one. */
 
     const struct wn_jms_client *creator; /* Of a temporary one. */
 
-    uint64_t visible_end;   /* Messages below it are durable. */
-    uint64_t recovered_end; /* Those below it are from before this run. */
-    wn_link published;
-    wn_link unfiltered; /* Subscriptions with no subscription-level selector. */
-    wn_index *filtered; /* The others; NULL while there are none. */
+    uint64_t recovered_end; /* Messages below it are from before this run. */
     size_t filtered_count;
-    wn_link withholding; /* Routings that hold back a delayed message. */
+    wn_link withholding; /* Extras of routings that hold back a delayed message. */
     wn_idmap open_batches;
     struct wn_topic_columns *columns; /* NULL until a selector has gone over its backlog. */
 
@@ -169,20 +178,17 @@ struct wn_topic {
     wn_link waiting_producers;
     size_t subscriber_count;
 
-    wn_link untidy;
     wn_set spare; /* Whole entries that no subscription needed at the last sweep. */
     uint64_t spare_bytes, state_bytes, expiry_ms;
-    wn_waiter expiring;     /* For the page in which the time to live runs out. */
-    uint64_t backlog_bound; /* No less than the bytes that subscriptions need. */
-    bool is_backlog_exact;
+    wn_waiter expiring; /* For the page in which the time to live runs out. */
 
-    uint64_t messages_in, bytes_in, messages_out, bytes_out, parsed, evaluated;
+    uint64_t messages_out, bytes_out, parsed, evaluated;
 };
 
 struct wn_producer {
-    UT_hash_handle hh;
     wn_link waiting;
     wn_topic *topic;
+    UT_hash_handle hh;
     char *name;
     const char *address;
     const wn_producer_port *port;

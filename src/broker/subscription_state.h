@@ -58,7 +58,8 @@ struct wn_subscription {
     wn_set pending;                            /* D. Not acknowledged. */
     wn_set unrouted;                           /* New or returned: its routing has yet to match them. */
     wn_selector *selectors[WN_SELECTOR_SLOTS]; /* D */
-    uint32_t later_round;                      /* The shard's, while its task is in `later_tasks`. */
+    wn_link unfiltered;
+    uint32_t later_round;       /* The shard's, while its task is in `later_tasks`. */
     uint8_t standing;           /* D. WN_JMS_QUEUE for a queue and its browsers, WN_JMS_SUBSCRIBER, or 0. */
     bool is_durable, is_reader; /* D. These and `standing` follow from `flags` and the name. */
 
@@ -92,7 +93,6 @@ struct wn_subscription {
     uint64_t start_entry;     /* D */
     uint64_t passed_by,
         passed_below; /* D. Whose cumulative acknowledgement left backlog behind it, and where. */
-    wn_link unfiltered;
     wn_index_member *filtered;
     uint64_t split_below; /* For a plugin's sake, no batch below it goes whole. */
     wn_waiter reading;
@@ -153,7 +153,8 @@ struct wn_routing {
     wn_index *index; /* The other lanes; NULL while there are none. */
     wn_link busy;    /* Lanes that may have both messages and credit. */
     wn_link scanning;
-    wn_link owed;          /* Subscribers that may have messages in their `waiting`. */
+    wn_link owed; /* Subscribers that may have messages in their `waiting`. */
+    wn_link subscribers;
     wn_subscriber *active; /* On Exclusive and Failover. */
     uint64_t resume_turn;  /* There, nothing is sent until this turn is durable. */
     struct wn_keys *keys;  /* On Key_Shared. */
@@ -168,7 +169,7 @@ struct wn_routing {
         wn_set parked; /* No lane selects them. */
         char cold;
     };
-    wn_link lanes, subscribers;
+    wn_link lanes;
     uint32_t lane_count, subscriber_count;
     wn_scan *scan; /* For the first lane in `scanning`. */
 };

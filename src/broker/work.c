@@ -162,6 +162,11 @@ void wn_work_init(wn_subscription *subscription)
     subscription->reading.wake = wake_after_reading;
 }
 
+const wn_subscription *wn_work_subscription_of(const wn_waiter *task)
+{
+    return task->wake == run_slice ? WN_CONTAINER(task, wn_subscription, task) : NULL;
+}
+
 void wn_work_pass_through(wn_subscription *subscription)
 {
     wn_routing *routing = subscription->routing;

@@ -7,6 +7,9 @@
 
 void wn_work_init(wn_subscription *subscription);
 
+/* NULL if the task is not a subscription's. */
+const wn_subscription *wn_work_subscription_of(const wn_waiter *task);
+
 /* For a non-persistent topic: sends what can go at once, and drops and counts the rest. */
 void wn_work_pass_through(wn_subscription *subscription);
 

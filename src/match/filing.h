@@ -57,9 +57,17 @@ void wn_filing_remove(wn_filing *filing, wn_posting *postings, size_t count, wn_
 /* The type misses that the guards before a posting have had. */
 uint64_t wn_filing_guard_misses(const wn_posting *posting);
 
-/* Calls `found` with the owner of each posting that the message leads to, perhaps more than once, and counts
- * type misses in the shapes. */
-void wn_filing_search(wn_filing *filing, wn_lookup lookup, void *message,
-                      void (*found)(void *context, void *owner), void *context);
+/* What an owner keeps this close before a posting is fetched with it. */
+enum { WN_FETCHED_BEFORE_POSTING = 96 };
+
+typedef struct {
+    void (*expect)(const void *owner); /* It may soon be found, so its memory is worth fetching. */
+    void (*found)(void *context, void *owner);
+    void *context;
+} wn_finder;
+
+/* Finds the owner of each posting that the message leads to, perhaps more than once, and counts type misses
+ * in the shapes. What the look-up gives must stay valid until it returns. */
+void wn_filing_search(wn_filing *filing, wn_lookup lookup, void *message, const wn_finder *finder);
 
 #endif

@@ -187,6 +187,14 @@ void wn_index_free(wn_index *index)
     free(index);
 }
 
+/* A short selector whole, and the start of the owner. */
+static void expect_candidate(const void *owner)
+{
+    const entry *likely = owner;
+    wn_prefetch(likely->selector, (size_t)3 * WN_CACHE_LINE);
+    wn_prefetch(likely->first->owner, WN_CACHE_LINE + WN_CACHE_LINE / 2);
+}
+
 /* The context is the end of the list of candidates. */
 static void add_candidate(void *context, void *owner)
 {
@@ -195,8 +203,6 @@ static void add_candidate(void *context, void *owner)
     if (found->is_candidate)
         return;
     found->is_candidate = true;
-    if (!found->is_exact)
-        __builtin_prefetch(found->selector);
     **last = found;
     *last = &found->next_candidate;
 }
@@ -226,7 +232,8 @@ void wn_index_match(wn_index *index, wn_lookup lookup, void *context, wn_matches
     matches->count = 0;
     entry *candidates = NULL;
     entry **last = &candidates;
-    wn_filing_search(&index->filing, lookup, context, add_candidate, (void *)&last);
+    wn_filing_search(&index->filing, lookup, context,
+                     &(wn_finder){expect_candidate, add_candidate, (void *)&last});
     *last = NULL;
     for (entry *candidate = candidates; candidate; candidate = candidate->next_candidate) {
         candidate->is_candidate = false;

@@ -174,6 +174,7 @@ typedef struct {
 
 static bool find_in(const node *in, const search *sought)
 {
+    wn_prefetch(in, sizeof *in);
     for (const slot *at = in->slots; at < in->slots + in->count && order(at->low, sought->high) <= 0; at++)
         if (order(at->high, sought->low) >= 0 &&
             !(in->is_leaf ? sought->visit(sought->context, at->below) : find_in(at->below, sought)))

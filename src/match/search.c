@@ -1,4 +1,5 @@
-/* search.c: follows a message's values to the postings that they lead to. */
+/* search.c: follows a message's values to the postings that they lead to. In a large index each step waits
+ * for memory, so leads are gathered and then followed together, a step at a time. */
 #include <math.h>
 
 #include "match/places.h"
@@ -6,15 +7,27 @@
 /* With more names than this in a scope, going through the message's own is quicker. */
 enum { FEW_NAMES = 8 };
 
+enum { MOST_LEADS = 16 };
+
+/* A ring to look through, or one interval that has been found. */
+typedef struct {
+    const wn_posting *first;
+    const wn_filed_name *field; /* NULL for an interval. */
+    uint64_t id;
+    wn_condition_kind kind;
+    wn_value value; /* Only if it must be listed. */
+} lead;
+
 typedef struct {
     wn_filing *filing;
     wn_lookup lookup;
     void *message;
-    void (*found)(void *context, void *owner);
-    void *context;
+    const wn_finder *finder;
+    size_t lead_count;
+    lead leads[MOST_LEADS];
 } search;
 
-static void search_scope(const search *s, const wn_scope *scope);
+static void search_scope(search *s, const wn_scope *scope);
 
 static bool is_equal(const wn_value *value, const wn_node *literal)
 {
@@ -23,27 +36,63 @@ static bool is_equal(const wn_value *value, const wn_node *literal)
     return wn_value_compare(value, WN_OP_EQUAL, &listed, &are_unlike) == WN_TRUE;
 }
 
-static void search_ring(const search *s, const wn_filed_name *field, uint64_t id, wn_condition_kind kind,
-                        const wn_value *value)
+static void follow(const search *s, const lead *its)
 {
-    const wn_posting *first = wn_idmap_get(&s->filing->map, id);
-    for (const wn_posting *posting = first; posting;) {
-        if (posting->field == field && posting->kind == kind &&
-            (kind != WN_IS_LISTED || is_equal(value, posting->literal)))
-            s->found(s->context, posting->owner);
-        posting = WN_CONTAINER(posting->link.next, wn_posting, link);
-        if (posting == first)
+    for (const wn_posting *posting = its->first; posting;) {
+        if (!its->field || (posting->field == its->field && posting->kind == its->kind &&
+                            (its->kind != WN_IS_LISTED || is_equal(&its->value, posting->literal))))
+            s->finder->found(s->finder->context, posting->owner);
+        posting = its->field ? WN_CONTAINER(posting->link.next, wn_posting, link) : posting;
+        if (posting == its->first)
             break;
     }
 }
 
-static void search_marks(const search *s, const wn_filed_name *field, wn_condition_kind kind)
+static void prefetch_posting(const wn_posting *posting)
+{
+    wn_prefetch_around(posting, WN_FETCHED_BEFORE_POSTING, sizeof *posting);
+}
+
+static void follow_leads(search *s)
+{
+    const lead *end = s->leads + s->lead_count;
+    for (lead *each = s->leads; each < end; each++)
+        if (each->field && (each->first = wn_idmap_get(&s->filing->map, each->id)))
+            prefetch_posting(each->first);
+    for (const lead *each = s->leads; each < end; each++)
+        if (each->first)
+            s->finder->expect(each->first->owner);
+    for (const lead *each = s->leads; each < end; each++)
+        follow(s, each);
+    s->lead_count = 0;
+}
+
+static lead *add_lead(search *s, const wn_filed_name *field)
+{
+    if (s->lead_count == MOST_LEADS)
+        follow_leads(s);
+    s->leads[s->lead_count].field = field;
+    return &s->leads[s->lead_count++];
+}
+
+static void search_ring(search *s, const wn_filed_name *field, uint64_t id, wn_condition_kind kind,
+                        const wn_value *value)
+{
+    wn_idmap_prefetch(&s->filing->map, id);
+    lead *added = add_lead(s, field);
+    added->id = id;
+    added->kind = kind;
+    if (value)
+        added->value = *value;
+}
+
+static void search_marks(search *s, const wn_filed_name *field, wn_condition_kind kind)
 {
     if (field->marks[kind] > 0)
         search_ring(s, field, wn_ring_id(field->id, kind, (wn_bytes){0}), kind, NULL);
 }
 
-static void search_values(const search *s, const wn_filed_name *field, unsigned type, const wn_value *value)
+static void search_values(search *s, const wn_filed_name *field, unsigned type, const wn_value *value)
 {
     if (field->values[type] + field->guards[type] == 0)
         return;
@@ -57,12 +106,13 @@ static void search_values(const search *s, const wn_filed_name *field, unsigned 
 
 static bool visit_interval(void *context, wn_interval *interval)
 {
-    const search *s = context;
-    s->found(s->context, WN_CONTAINER(interval, wn_posting, interval)->owner);
+    const wn_posting *posting = WN_CONTAINER(interval, wn_posting, interval);
+    prefetch_posting(posting);
+    add_lead(context, NULL)->first = posting;
     return true;
 }
 
-static void search_text(const search *s, const wn_filed_name *field, const wn_value *value)
+static void search_text(search *s, const wn_filed_name *field, const wn_value *value)
 {
     wn_bytes text = value->text;
     search_values(s, field, WN_STRING, value);
@@ -73,22 +123,22 @@ static void search_text(const search *s, const wn_filed_name *field, const wn_va
     if (field->texts.count > 0) {
         wn_node string = {.kind = WN_NODE_STRING, .text = text.data, .len = (uint32_t)text.len};
         wn_bound point = {wn_text_key(text), &string};
-        wn_intervals_find(&field->texts, point, point, visit_interval, (void *)s);
+        wn_intervals_find(&field->texts, point, point, visit_interval, s);
     }
 }
 
-static void search_number(const search *s, const wn_filed_name *field, const wn_value *number)
+static void search_number(search *s, const wn_filed_name *field, const wn_value *number)
 {
     double real = wn_value_promoted(number);
     if (isnan(real))
         return;
     search_values(s, field, WN_INT, number);
     wn_bound point = {wn_number_key(real), NULL};
-    wn_intervals_find(&field->numbers, point, point, visit_interval, (void *)s);
+    wn_intervals_find(&field->numbers, point, point, visit_interval, s);
 }
 
 /* Untyped text is sought as a string, and as the number or boolean that it spells. */
-static void search_field(const search *s, wn_filed_name *field)
+static void search_field(search *s, wn_filed_name *field)
 {
     wn_value value = s->lookup(s->message, (wn_bytes){field->name, field->name_len});
     search_marks(s, field, value.type == WN_ABSENT ? WN_IS_ABSENT : WN_IS_PRESENT);
@@ -120,7 +170,7 @@ static void search_field(const search *s, wn_filed_name *field)
         wn_shapes_count_miss(&field->tests, unlike, s->filing->searches);
 }
 
-static void search_scope(const search *s, const wn_scope *scope)
+static void search_scope(search *s, const wn_scope *scope)
 {
     WN_LIST_EACH (link, &scope->probed)
         search_field(s, WN_CONTAINER(link, wn_filed_name, link));
@@ -139,9 +189,15 @@ static void search_scope(const search *s, const wn_scope *scope)
     }
 }
 
-void wn_filing_search(wn_filing *filing, wn_lookup lookup, void *message,
-                      void (*found)(void *context, void *owner), void *context)
+void wn_filing_search(wn_filing *filing, wn_lookup lookup, void *message, const wn_finder *finder)
 {
     filing->searches++;
-    search_scope(&(search){filing, lookup, message, found, context}, &filing->outermost);
+    search s; /* Its leads are many to zero. */
+    s.filing = filing;
+    s.lookup = lookup;
+    s.message = message;
+    s.finder = finder;
+    s.lead_count = 0;
+    search_scope(&s, &filing->outermost);
+    follow_leads(&s);
 }

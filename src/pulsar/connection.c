@@ -12,7 +12,7 @@ enum { FRAME_OVERHEAD = 64 * 1024 };
 enum { UNPACKED_EXTRA_MAX = 32 << 20 };
 
 /* A connection with costly commands gives way to the others after this long. */
-enum { SLICE_MS = 2, SENDS_PER_LOOK = 8 };
+enum { SLICE_MS = 2, QUICK_FRAMES_PER_LOOK = 8, SHORT_ACK = 64 };
 
 enum { DEFERRED_MAX = 4 << 20, REPLIES_MAX = 1 << 20 };
 
@@ -239,8 +239,10 @@ static size_t receive(void *context, wn_bytes input)
     connection->channel->expected = 0;
     wn_env *env = wn_shard_env(connection->shard);
     uint64_t deadline_ms = env->monotonic_ms(env) + SLICE_MS;
-    for (size_t count = 1; !connection->is_closing && !must_pause(connection); count++) {
+    for (size_t count = 1, seen = 0; !connection->is_closing && !must_pause(connection); count++) {
         wn_bytes rest = {input.data + used, input.len - used};
+        if (used >= seen)
+            seen = used + wn_look_ahead(connection, rest);
         wn_pulsar_frame frame;
         wn_error error;
         wn_status status = wn_pulsar_read_frame(rest, largest_frame(connection, rest), &frame, &error);
@@ -254,8 +256,9 @@ static size_t receive(void *context, wn_bytes input)
         }
         run_frame(connection, rest.data, &frame);
         used += frame.size;
-        if ((frame.type != WN_PULSAR_SEND || count % SENDS_PER_LOOK == 0) &&
-            env->monotonic_ms(env) > deadline_ms) {
+        bool is_quick =
+            frame.type == WN_PULSAR_SEND || (frame.type == WN_PULSAR_ACK && frame.size < SHORT_ACK);
+        if ((!is_quick || count % QUICK_FRAMES_PER_LOOK == 0) && env->monotonic_ms(env) > deadline_ms) {
             connection->channel->has_yielded = true;
             break;
         }

@@ -62,6 +62,9 @@ typedef struct {
 wn_status wn_register_schema(wn_connection *, const wn_topic_name *, const Wn__Pb__Schema *,
                              wn_schema_version *version, wn_error *);
 
+/* Has what the next frames need fetched into the cache. Returns how many bytes that covers. */
+size_t wn_look_ahead(const wn_connection *connection, wn_bytes input);
+
 void wn_drop_producers(wn_connection *connection);
 void wn_drop_consumers(wn_connection *connection);
 void wn_resume_consumers(wn_connection *connection);

@@ -2,26 +2,15 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
-#include "broker/producer.h"
 #include "message/ids.h"
-#include "pulsar/replies.h"
-
-typedef struct {
-    wn_link link;
-    wn_connection *connection;
-    wn_producer *attached;
-    uint64_t id, request, topic_id;
-    wn_schema_version schema_version;
-    int32_t
-        refusal; /* Once set, the code for every later send: none may overtake one that will be sent again. */
-} producer;
+#include "pulsar/producer.h"
 
 typedef struct {
     uint64_t producer, sequence, highest_sequence;
     bool is_transactional;
 } send_command;
 
-static void reply_attached(const producer *self)
+static void reply_attached(const wn_pulsar_producer *self)
 {
     wn_producer_info info = wn_producer_describe(self->attached);
     Wn__Pb__ProducerSuccess reply = WN__PB__PRODUCER_SUCCESS__INIT;
@@ -42,7 +31,7 @@ static void on_admitted(void *owner)
     reply_attached(owner);
 }
 
-static void forget(producer *self)
+static void forget(wn_pulsar_producer *self)
 {
     wn_idmap_remove(&self->connection->producers_by_id, self->id);
     wn_link_remove(&self->link);
@@ -51,7 +40,7 @@ static void forget(producer *self)
 
 static void on_closed(void *owner)
 {
-    producer *self = owner;
+    wn_pulsar_producer *self = owner;
     Wn__Pb__Handle notice = WN__PB__HANDLE__INIT;
     notice.id = self->id;
     notice.request = UINT64_MAX;
@@ -65,7 +54,7 @@ static void on_closed(void *owner)
 
 static const wn_producer_port port = {on_admitted, on_closed};
 
-static wn_status attach(producer *self, const Wn__Pb__Producer *command, wn_error *error)
+static wn_status attach(wn_pulsar_producer *self, const Wn__Pb__Producer *command, wn_error *error)
 {
     wn_connection *connection = self->connection;
     uint64_t limit = wn_shard_settings(connection->shard)->limits_producers;
@@ -101,7 +90,7 @@ static int32_t producer_error_code(wn_status status)
     return status == WN_FULL ? WN_PULSAR_QUOTA_EXCEEDED : wn_error_code(status);
 }
 
-static void detach(producer *self)
+static void detach(wn_pulsar_producer *self)
 {
     wn_producer *attached = self->attached;
     forget(self);
@@ -112,11 +101,12 @@ wn_status wn_on_producer(wn_connection *connection, const void *command, wn_erro
 {
     const Wn__Pb__Producer *request = command;
     /* A client that gave up waiting for the reply asks again under the same id. */
-    producer *self = wn_idmap_get(&connection->producers_by_id, request->producer);
+    wn_pulsar_producer *self = wn_idmap_get(&connection->producers_by_id, request->producer);
     if (self)
         detach(self);
     self = wn_malloc(sizeof *self);
-    *self = (producer){.connection = connection, .id = request->producer, .request = request->request};
+    *self =
+        (wn_pulsar_producer){.connection = connection, .id = request->producer, .request = request->request};
     wn_status status = attach(self, request, error);
     if (status != WN_OK) {
         free(self);
@@ -135,7 +125,7 @@ wn_status wn_on_close_producer(wn_connection *connection, const void *command, w
 {
     (void)error;
     const Wn__Pb__Handle *request = command;
-    producer *self = wn_idmap_get(&connection->producers_by_id, request->id);
+    wn_pulsar_producer *self = wn_idmap_get(&connection->producers_by_id, request->id);
     if (self)
         detach(self);
     wn_reply_success(connection, request->request);
@@ -145,7 +135,7 @@ wn_status wn_on_close_producer(wn_connection *connection, const void *command, w
 void wn_drop_producers(wn_connection *connection)
 {
     for (wn_link *link; (link = wn_list_pop(&connection->producers));)
-        detach(WN_CONTAINER(link, producer, link));
+        detach(WN_CONTAINER(link, wn_pulsar_producer, link));
 }
 
 static bool read_send(wn_bytes command, send_command *send)
@@ -170,7 +160,7 @@ static bool read_send(wn_bytes command, send_command *send)
 }
 
 /* A duplicate's receipt has the id (-1, -1). */
-static void write_receipt(const producer *self, const send_command *send, wn_range offsets)
+static void write_receipt(const wn_pulsar_producer *self, const send_command *send, wn_range offsets)
 {
     bool is_duplicate = offsets.from == offsets.to;
     wn_buffer *out = wn_held_replies(self->connection);
@@ -201,7 +191,7 @@ static void write_send_error(wn_connection *connection, const send_command *send
  * A message that will never be taken must instead fail alone: Java lets it on NotAllowed, C++ only on a
  * checksum error, and Go never does, but after NotAllowed it would stop listening to that producer for good.
  */
-static void refuse_send(producer *self, const send_command *send, wn_status status, wn_error *error)
+static void refuse_send(wn_pulsar_producer *self, const send_command *send, wn_status status, wn_error *error)
 {
     wn_connection *connection = self->connection;
     int32_t code = producer_error_code(status);
@@ -228,7 +218,7 @@ static wn_bytes with_checksum(const wn_pulsar_section *section, wn_buffer *room)
     return wn_buffer_bytes(room);
 }
 
-static wn_status publish(producer *self, const send_command *send, wn_bytes bytes, wn_known_crc crc,
+static wn_status publish(wn_pulsar_producer *self, const send_command *send, wn_bytes bytes, wn_known_crc crc,
                          wn_error *error)
 {
     wn_envelope envelope;
@@ -253,7 +243,7 @@ wn_status wn_on_send(wn_connection *connection, const void *command, wn_error *e
     wn_pulsar_section section;
     if (!read_send(frame->command, &send) || !wn_pulsar_read_section(frame->section, &section))
         return wn_fail(error, WN_INVALID, "malformed frame: its Send command or message cannot be read");
-    producer *self = wn_idmap_get(&connection->producers_by_id, send.producer);
+    wn_pulsar_producer *self = wn_idmap_get(&connection->producers_by_id, send.producer);
     if (!self || self->refusal) {
         write_send_error(connection, &send, self ? self->refusal : WN_PULSAR_NOT_READY,
                          self ? "an earlier message of this producer was refused" : "the producer is closed");

@@ -1,5 +1,7 @@
 #include "store/index.h"
 
+enum { FIRST_SLOTS = 4 };
+
 static bool has_room(const wn_indexed_page *page, uint64_t stream_id, wn_range offsets)
 {
     const wn_page_row *row = &page->row;
@@ -39,7 +41,8 @@ const wn_indexed_page *wn_page_index_add(wn_page_index *index, wn_record_kind ki
     wn_indexed_page *page = page_for(index, kind, stream_id, entry->offsets);
     wn_page_row *row = &page->row;
     if (row->entries == page->capacity) {
-        page->slots = wn_grow(page->slots, &page->capacity, row->entries + 1, sizeof place);
+        page->slots =
+            wn_grow(page->slots, &page->capacity, WN_MAX(row->entries + 1, FIRST_SLOTS), sizeof place);
         index->memory += (page->capacity - row->entries) * sizeof place;
     }
     place.label = (uint32_t)(entry->offsets.from - row->offsets.from);

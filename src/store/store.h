@@ -66,6 +66,9 @@ void wn_store_append_record(wn_store *store, wn_bytes record);
 /* Its offsets lie above all that the stream has had. The bytes are copied once, into the log's tail. */
 void wn_stream_append(wn_stream *stream, const wn_stored_entry *entry);
 
+/* Starts to fetch the memory that appending to them will touch. */
+void wn_warm_streams(const wn_stream *const *streams, size_t count);
+
 /* Ends the turn: closes the group, has it written and synced, and trims the caches. */
 void wn_store_flush(wn_store *store);
 

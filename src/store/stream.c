@@ -115,6 +115,11 @@ void wn_stream_hold(wn_stream *stream, wn_range offsets)
     wn_set_add(&stream->starts, wn_range_of(offsets.from));
 }
 
+static wn_page *last_page(const wn_stream *stream)
+{
+    return stream->page_count ? stream->pages[stream->page_count - 1] : NULL;
+}
+
 void wn_stream_append(wn_stream *stream, const wn_stored_entry *entry)
 {
     if (stream->kept) {
@@ -123,7 +128,7 @@ void wn_stream_append(wn_stream *stream, const wn_stored_entry *entry)
     }
     wn_store *store = stream->store;
     uint64_t count = entry->offsets.to - entry->offsets.from;
-    wn_page *page = stream->page_count ? stream->pages[stream->page_count - 1] : NULL;
+    wn_page *page = last_page(stream);
     assert(store->is_open && count > 0 && count <= INT32_MAX);
     assert(!page || entry->offsets.from >= page->row.offsets.to);
 
@@ -139,6 +144,30 @@ void wn_stream_append(wn_stream *stream, const wn_stored_entry *entry)
     }
     set_held(stream, page, page->held + count);
     wn_stream_hold(stream, entry->offsets);
+}
+
+/* One pointer further in each loop, so that the waits for all the streams overlap. */
+void wn_warm_streams(const wn_stream *const *streams, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        wn_prefetch(streams[i], sizeof(wn_stream));
+    for (size_t i = 0; i < count; i++) {
+        const wn_stream *stream = streams[i];
+        if (stream->page_count > 0)
+            wn_prefetch(&stream->pages[stream->page_count - 1], 1);
+        wn_idmap_prefetch(&stream->store->open_segment->index.growing, stream->id);
+        wn_prefetch(wn_set_bits(&stream->starts), WN_CACHE_LINE);
+    }
+    for (size_t i = 0; i < count; i++)
+        wn_prefetch(last_page(streams[i]), sizeof(wn_page));
+    for (size_t i = 0; i < count; i++)
+        if (last_page(streams[i]))
+            wn_prefetch(last_page(streams[i])->indexed, sizeof(wn_indexed_page));
+    for (size_t i = 0; i < count; i++) {
+        const wn_page *page = last_page(streams[i]);
+        if (page && page->indexed)
+            wn_prefetch(page->indexed->slots + page->indexed->row.entries, 1);
+    }
 }
 
 void wn_stream_load_page(wn_stream *stream, wn_segment *segment, const wn_page_row *row,
