@@ -1,9 +1,32 @@
 #include "base/set.h"
 
 #include "base/set_bitmaps.h"
+#include "base/set_runs.h"
 
 /* Below this share of a set, copying run by run beats copying all of it and trimming. */
 enum { FEW_OF_MANY = 1024 };
+
+static wn_runs *runs_of(const wn_set *set)
+{
+    return !wn_set_is_range(set) && set->tag == WN_SET_OF_RUNS ? set->body : NULL;
+}
+
+static wn_bitmaps *bitmaps_of(const wn_set *set)
+{
+    return !wn_set_is_range(set) && set->tag == WN_SET_OF_BITMAPS ? set->body : NULL;
+}
+
+/* One range, or a list of them. */
+static bool is_plain(const wn_set *set)
+{
+    return wn_set_is_range(set) || runs_of(set);
+}
+
+static wn_range span_of_plain(const wn_set *set)
+{
+    const wn_runs *runs = runs_of(set);
+    return runs ? (wn_range){runs->items[0].from, runs->items[runs->count - 1].to} : set->range;
+}
 
 /* Both leave the set empty if given NULL. */
 static void hold_bits(wn_set *set, wn_bits *bits)
@@ -18,17 +41,17 @@ static void hold_bitmaps(wn_set *set, wn_bitmaps *bitmaps)
 
 void wn_set_clear(wn_set *set)
 {
-    if (!wn_set_is_range(set)) {
-        free(wn_set_bits(set));
-        wn_bitmaps_free(wn_set_bitmaps(set));
-    }
+    if (bitmaps_of(set))
+        wn_bitmaps_free(set->body);
+    else if (!wn_set_is_range(set))
+        free(set->body);
     set->range = (wn_range){0};
 }
 
 /* The caller goes on to make sure that it is not empty. */
 static void become_bitmaps(wn_set *set)
 {
-    if (wn_set_bitmaps(set))
+    if (bitmaps_of(set))
         return;
     wn_bitmaps *all = NULL;
     WN_SET_EACH_RANGE (run, set, WN_EVERY_OFFSET)
@@ -37,22 +60,56 @@ static void become_bitmaps(wn_set *set)
     hold_bitmaps(set, all);
 }
 
-/* Takes the cheapest form that can have gaps, with room for `extra` more members within `span`. */
-static void make_room(wn_set *set, wn_range span, uint64_t extra)
+/* Makes it bits, with room for `extra` more members within `span`. False, with nothing changed, if those
+ * would not be worth it. */
+static bool become_bits(wn_set *set, wn_range span, uint64_t extra)
 {
-    wn_range had = wn_set_is_range(set) ? set->range : (wn_range){0};
-    if (had.from < had.to) {
-        span = (wn_range){WN_MIN(span.from, had.from), WN_MAX(span.to, had.to)};
-        extra += had.to - had.from;
-    }
     wn_bits *bits = wn_set_bits(set);
-    if (wn_set_bitmaps(set) || !wn_bits_make_room(&bits, span, extra)) {
+    if (bitmaps_of(set))
+        return false;
+    if (!bits && !wn_set_is_empty(set)) {
+        wn_range had = span_of_plain(set);
+        span = (wn_range){WN_MIN(span.from, had.from), WN_MAX(span.to, had.to)};
+        extra += wn_set_count(set);
+    }
+    bool was_bits = bits != NULL;
+    if (!wn_bits_make_room(&bits, span, extra))
+        return false;
+    if (!was_bits) {
+        WN_SET_EACH_RANGE (run, set, WN_EVERY_OFFSET)
+            wn_bits_add(bits, run);
+        wn_set_clear(set);
+    }
+    hold_bits(set, bits);
+    return true;
+}
+
+/* Takes the cheapest form that can have a gap in its range, or `range` added. */
+static void make_room(wn_set *set, wn_range range, uint64_t extra)
+{
+    if (runs_of(set) || become_bits(set, range, extra))
+        return;
+    if (!wn_set_is_range(set)) {
         become_bitmaps(set);
         return;
     }
-    if (had.from < had.to)
-        wn_bits_add(bits, had);
-    hold_bits(set, bits);
+    wn_runs *runs = wn_malloc(sizeof *runs);
+    runs->count = 1;
+    runs->items[0] = set->range;
+    *set = (wn_set){.body = runs, .tag = WN_SET_OF_RUNS};
+}
+
+/* Changes a list of runs, and takes another form if it has become too short or too long. */
+static void change_runs(wn_set *set, void (*change)(wn_runs *, wn_range), wn_range range)
+{
+    wn_runs *runs = set->body;
+    change(runs, range);
+    if (runs->count <= 1) {
+        set->range = runs->count == 1 ? runs->items[0] : (wn_range){0};
+        free(runs);
+    } else if (runs->count > WN_MOST_RUNS && !become_bits(set, runs->items[0], 0)) {
+        become_bitmaps(set);
+    }
 }
 
 void wn_set_add_slowly(wn_set *set, wn_range range)
@@ -66,9 +123,11 @@ void wn_set_add_slowly(wn_set *set, wn_range range)
     } else {
         make_room(set, range, range.to - range.from);
         if (wn_set_bits(set))
-            wn_bits_add(wn_set_bits(set), range);
+            wn_bits_add(set->body, range);
+        else if (runs_of(set))
+            change_runs(set, wn_runs_add, range);
         else
-            hold_bitmaps(set, wn_bitmaps_add(wn_set_bitmaps(set), range));
+            hold_bitmaps(set, wn_bitmaps_add(set->body, range));
     }
 }
 
@@ -89,20 +148,25 @@ void wn_set_remove_slowly(wn_set *set, wn_range range)
         make_room(set, set->range, 0);
     }
     if (wn_set_bits(set))
-        hold_bits(set, wn_bits_remove(wn_set_bits(set), range));
-    else if (wn_set_bitmaps(set))
-        hold_bitmaps(set, wn_bitmaps_remove(wn_set_bitmaps(set), range));
+        hold_bits(set, wn_bits_remove(set->body, range));
+    else if (bitmaps_of(set))
+        hold_bitmaps(set, wn_bitmaps_remove(set->body, range));
+    else if (range.from < range.to)
+        change_runs(set, wn_runs_remove, range);
 }
 
 bool wn_set_has_slowly(const wn_set *set, uint64_t offset)
 {
-    return wn_bitmaps_has(wn_set_bitmaps(set), offset);
+    return runs_of(set) ? wn_runs_count_within(set->body, wn_range_of(offset)) > 0
+                        : wn_bitmaps_has(set->body, offset);
 }
 
 uint64_t wn_set_next_slowly(const wn_set *set, uint64_t from)
 {
-    return wn_set_bits(set) ? wn_bits_next(wn_set_bits(set), from)
-                            : wn_bitmaps_next(wn_set_bitmaps(set), from);
+    if (!runs_of(set))
+        return wn_set_bits(set) ? wn_bits_next(set->body, from) : wn_bitmaps_next(set->body, from);
+    wn_range run = wn_runs_next_range(set->body, (wn_range){from, WN_NO_OFFSET});
+    return run.from < run.to ? run.from : WN_NO_OFFSET;
 }
 
 bool wn_set_has_any(const wn_set *set, wn_range range)
@@ -118,9 +182,11 @@ uint64_t wn_set_count(const wn_set *set)
 uint64_t wn_set_count_within(const wn_set *set, wn_range range)
 {
     if (wn_set_bits(set))
-        return wn_bits_count_within(wn_set_bits(set), range);
-    if (wn_set_bitmaps(set))
-        return wn_bitmaps_count_within(wn_set_bitmaps(set), range);
+        return wn_bits_count_within(set->body, range);
+    if (bitmaps_of(set))
+        return wn_bitmaps_count_within(set->body, range);
+    if (runs_of(set))
+        return wn_runs_count_within(set->body, range);
     range = wn_range_overlap(range, set->range);
     return range.to - range.from;
 }
@@ -151,9 +217,10 @@ uint64_t wn_set_previous(const wn_set *set, uint64_t to)
 wn_range wn_set_next_range(const wn_set *set, wn_range window)
 {
     if (wn_set_bits(set))
-        return wn_bits_next_range(wn_set_bits(set), window);
-    return wn_set_bitmaps(set) ? wn_bitmaps_next_range(wn_set_bitmaps(set), window)
-                               : wn_range_overlap(set->range, window);
+        return wn_bits_next_range(set->body, window);
+    if (runs_of(set))
+        return wn_runs_next_range(set->body, window);
+    return bitmaps_of(set) ? wn_bitmaps_next_range(set->body, window) : wn_range_overlap(set->range, window);
 }
 
 static void add_runs(wn_set *set, const wn_set *other, wn_range window)
@@ -164,8 +231,8 @@ static void add_runs(wn_set *set, const wn_set *other, wn_range window)
 
 void wn_set_get_words(const wn_set *set, wn_range window, uint64_t *words)
 {
-    if (wn_set_bitmaps(set)) {
-        wn_bitmaps_get_words(wn_set_bitmaps(set), window, words);
+    if (bitmaps_of(set)) {
+        wn_bitmaps_get_words(set->body, window, words);
         return;
     }
     WN_SET_EACH_RANGE (run, set, window)
@@ -175,15 +242,14 @@ void wn_set_get_words(const wn_set *set, wn_range window, uint64_t *words)
 
 void wn_set_add_all(wn_set *set, const wn_set *other)
 {
-    if (wn_set_bitmaps(other)) {
+    if (bitmaps_of(other)) {
         become_bitmaps(set);
-        hold_bitmaps(set, wn_bitmaps_add_all(wn_set_bitmaps(set), wn_set_bitmaps(other)));
+        hold_bitmaps(set, wn_bitmaps_add_all(set->body, bitmaps_of(other)));
         return;
     }
-    if (wn_set_bits(other))
-        make_room(set, wn_bits_span(wn_set_bits(other)), wn_set_bits(other)->count);
-    if (wn_set_bits(set) && wn_set_bits(other))
-        wn_bits_add_all(wn_set_bits(set), wn_set_bits(other));
+    const wn_bits *bits = wn_set_bits(other);
+    if (bits && become_bits(set, wn_bits_span(bits), bits->count))
+        wn_bits_add_all(set->body, bits);
     else
         add_runs(set, other, WN_EVERY_OFFSET);
 }
@@ -202,20 +268,19 @@ void wn_set_remove_all(wn_set *set, const wn_set *other)
         wn_set_remove(set, other->range);
         return;
     }
-    if (wn_set_is_range(set)) {
-        if (!wn_set_has_any(other, set->range))
+    if (is_plain(set) && !runs_of(other)) {
+        wn_range span = span_of_plain(set);
+        if (!wn_set_has_any(other, span))
             return;
-        if (wn_set_bitmaps(other))
+        if (bitmaps_of(other) || !become_bits(set, span, 0))
             become_bitmaps(set);
-        else
-            make_room(set, set->range, 0);
     }
-    if (wn_set_bitmaps(set) && wn_set_bitmaps(other)) {
-        hold_bitmaps(set, wn_bitmaps_remove_all(wn_set_bitmaps(set), wn_set_bitmaps(other)));
+    if (bitmaps_of(set) && bitmaps_of(other)) {
+        hold_bitmaps(set, wn_bitmaps_remove_all(set->body, bitmaps_of(other)));
     } else if (wn_set_bits(set) && wn_set_bits(other)) {
-        hold_bits(set, wn_bits_filter(wn_set_bits(set), wn_set_bits(other), false));
+        hold_bits(set, wn_bits_filter(set->body, wn_set_bits(other), false));
     } else {
-        WN_SET_EACH_RANGE (run, other, wn_set_bits(set) ? wn_bits_span(wn_set_bits(set)) : WN_EVERY_OFFSET)
+        WN_SET_EACH_RANGE (run, other, wn_set_bits(set) ? wn_bits_span(set->body) : WN_EVERY_OFFSET)
             wn_set_remove(set, run);
     }
 }
@@ -238,19 +303,23 @@ static void keep_only_in_range(wn_set *set, const wn_set *other)
 
 void wn_set_keep_only(wn_set *set, const wn_set *other)
 {
-    if (wn_set_is_range(other)) {
-        wn_set_remove(set, (wn_range){0, other->range.from});
-        wn_set_remove(set, (wn_range){other->range.to, WN_NO_OFFSET});
+    if (is_plain(other)) {
+        uint64_t end = 0;
+        WN_SET_EACH_RANGE (run, other, WN_EVERY_OFFSET) {
+            wn_set_remove(set, (wn_range){end, run.from});
+            end = run.to;
+        }
+        wn_set_remove(set, (wn_range){end, WN_NO_OFFSET});
     } else if (wn_set_is_range(set)) {
         keep_only_in_range(set, other);
-    } else if (wn_set_bitmaps(set) && wn_set_bitmaps(other)) {
-        hold_bitmaps(set, wn_bitmaps_keep_only(wn_set_bitmaps(set), wn_set_bitmaps(other)));
+    } else if (bitmaps_of(set) && bitmaps_of(other)) {
+        hold_bitmaps(set, wn_bitmaps_keep_only(set->body, bitmaps_of(other)));
     } else if (wn_set_bits(set) && wn_set_bits(other)) {
-        hold_bits(set, wn_bits_filter(wn_set_bits(set), wn_set_bits(other), true));
+        hold_bits(set, wn_bits_filter(set->body, wn_set_bits(other), true));
     } else {
         wn_set both = {0};
-        WN_SET_EACH_RANGE (run, wn_set_bits(set) ? set : other, WN_EVERY_OFFSET)
-            add_runs(&both, wn_set_bits(set) ? other : set, run);
+        WN_SET_EACH_RANGE (run, bitmaps_of(set) ? other : set, WN_EVERY_OFFSET)
+            add_runs(&both, bitmaps_of(set) ? set : other, run);
         wn_set_clear(set);
         *set = both;
     }
@@ -260,5 +329,7 @@ size_t wn_set_memory(const wn_set *set)
 {
     if (wn_set_bits(set))
         return sizeof(wn_bits) + wn_set_bits(set)->capacity * sizeof(uint64_t);
-    return wn_set_bitmaps(set) ? wn_bitmaps_memory(wn_set_bitmaps(set)) : 0;
+    if (runs_of(set))
+        return sizeof(wn_runs);
+    return bitmaps_of(set) ? wn_bitmaps_memory(set->body) : 0;
 }

@@ -1,17 +1,17 @@
 /* set.h: sets of 64-bit offsets. A zeroed set is empty.
  *
- * A set takes one of three forms as it changes. One unbroken range is held inline and allocates nothing.
- * Members that lie close together, as those in flight do, are plain bits. Anything else is Roaring bitmaps.
- * The calls that run for every message are inline for the first two. */
+ * A set takes one of four forms as it changes. One unbroken range is held inline and allocates nothing.
+ * Members that lie close together, as those in flight do, are plain bits. A few runs far apart are a list.
+ * Anything else is Roaring bitmaps. The calls that run for every message are inline for the first two. */
 #ifndef WN_BASE_SET_H
 #define WN_BASE_SET_H
 
 #include "base/buffer.h"
 #include "base/set_bits.h"
 
-enum { WN_SET_OF_BITS = 1, WN_SET_OF_BITMAPS = 2 };
+enum { WN_SET_OF_BITS = 1, WN_SET_OF_RUNS, WN_SET_OF_BITMAPS };
 
-/* The other two forms pose as a range that runs backwards, from a pointer down to its tag. What it points to
+/* The other forms pose as a range that runs backwards, from a pointer down to its tag. What it points to
  * is not empty. */
 typedef union {
     wn_range range;
@@ -28,15 +28,10 @@ static inline bool wn_set_is_range(const wn_set *set)
     return set->range.from <= set->range.to;
 }
 
-/* Both are NULL unless the set has that form. */
+/* NULL unless the set has that form. */
 static inline wn_bits *wn_set_bits(const wn_set *set)
 {
     return !wn_set_is_range(set) && set->tag == WN_SET_OF_BITS ? set->body : NULL;
-}
-
-static inline struct wn_bitmaps *wn_set_bitmaps(const wn_set *set)
-{
-    return !wn_set_is_range(set) && set->tag == WN_SET_OF_BITMAPS ? set->body : NULL;
 }
 
 static inline bool wn_set_is_empty(const wn_set *set)
