@@ -6,6 +6,9 @@
 /* Below this share of a set, copying run by run beats copying all of it and trimming. */
 enum { FEW_OF_MANY = 1024 };
 
+/* Longer than this, a run is cheaper to list than to spell out in bits. */
+enum { LONG_RUN = 4096 };
+
 static wn_runs *runs_of(const wn_set *set)
 {
     return !wn_set_is_range(set) && set->tag == WN_SET_OF_RUNS ? set->body : NULL;
@@ -87,7 +90,8 @@ static bool become_bits(wn_set *set, wn_range span, uint64_t extra)
 /* Takes the cheapest form that can have a gap in its range, or `range` added. */
 static void make_room(wn_set *set, wn_range range, uint64_t extra)
 {
-    if (runs_of(set) || become_bits(set, range, extra))
+    bool has_long_run = wn_set_is_range(set) && set->range.to - set->range.from + extra > LONG_RUN;
+    if (runs_of(set) || (!has_long_run && become_bits(set, range, extra)))
         return;
     if (!wn_set_is_range(set)) {
         become_bitmaps(set);

@@ -2,7 +2,8 @@
 
 #include "broker/cursor.h"
 
-enum { PORTION = 512 * 1024, ENTRIES_PER_UNIT_OF_WORK = 4, BYTES_PER_UNIT_OF_WORK = 1024 };
+/* With the entry that takes it over, a portion mostly fits 256 KiB, and so a core's own cache. */
+enum { PORTION = 224 * 1024, ENTRIES_PER_UNIT_OF_WORK = 4, BYTES_PER_UNIT_OF_WORK = 1024 };
 
 /* In a portion, each is followed by its note and its data. */
 typedef struct {

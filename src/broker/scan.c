@@ -184,7 +184,7 @@ static wn_scan_step judged_run(const wn_scan *scan, uint64_t from)
     if (!verdicts)
         return (wn_scan_step){WN_SCAN_MISSES, {from, first + part->rows}};
     const wn_rows *sets[] = {&verdicts->matches, &verdicts->type_misses, &verdicts->unjudged};
-    static const wn_finding findings[] = {WN_SCAN_MATCHES, WN_SCAN_TYPE_MISSES, WN_SCAN_UNJUDGED};
+    static const wn_scan_finding findings[] = {WN_SCAN_MATCHES, WN_SCAN_TYPE_MISSES, WN_SCAN_UNJUDGED};
     uint32_t row = (uint32_t)(from - first);
     uint32_t end =
         WN_MIN(part->rows, (row / 512 + 2) * 512); /* So that no empty set is walked for each run. */

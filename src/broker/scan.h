@@ -20,10 +20,10 @@ typedef enum {
     WN_SCAN_MISSES,
     WN_SCAN_TYPE_MISSES,
     WN_SCAN_MATCHES
-} wn_finding;
+} wn_scan_finding;
 
 typedef struct {
-    wn_finding finding;
+    wn_scan_finding finding;
     wn_range offsets; /* It holds for those of them that matter. They need not end with an entry. */
 } wn_scan_step;
 

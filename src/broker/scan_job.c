@@ -9,9 +9,8 @@ typedef struct {
     const wn_scan_job *job;
     const wn_scan_part *part;
     wn_file *file;
-    wn_buffer
-        rooms[2 * WN_QUERY_NAMES]; /* Used again for each block, so they stay in the processor's cache. */
-    size_t rooms_used;
+    wn_buffer *rooms; /* Used again for each block, so they stay in the processor's cache. */
+    size_t rooms_used, room_count, room_capacity;
 } reader;
 
 static bool read_at(reader *r, uint64_t position, void *into, size_t len)
@@ -45,6 +44,10 @@ static const uint8_t *read_column(void *context, const wn_block_part *column)
     reader *r = context;
     if (!r->part->is_stored)
         return (const uint8_t *)r->part->summary + column->at;
+    if (r->rooms_used == r->room_count) {
+        r->rooms = wn_grow(r->rooms, &r->room_capacity, r->room_count + 1, sizeof *r->rooms);
+        r->rooms[r->room_count++] = (wn_buffer){0};
+    }
     uint8_t *bytes = wn_buffer_reserve(&r->rooms[r->rooms_used++], column->size);
     bool is_sound = read_at(r, column->at, bytes, column->size) &&
                     wn_crc32c(0, (wn_bytes){bytes, column->size}) == column->crc;
@@ -92,6 +95,7 @@ void wn_scan_job_run(wn_scan_job *job)
             break;
         verdicts += part->verdicts != NULL;
     }
-    for (size_t i = 0; i < WN_COUNT(r.rooms); i++)
+    for (size_t i = 0; i < r.room_count; i++)
         wn_buffer_free(&r.rooms[i]);
+    free(r.rooms);
 }

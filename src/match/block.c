@@ -9,6 +9,18 @@ uint32_t wn_block_summary_crc(const wn_block *block)
     return wn_crc32c(0, (wn_bytes){(const uint8_t *)block + skipped, block->summary_size - skipped});
 }
 
+uint32_t wn_column_codes_size(const wn_column_summary *column, uint32_t rows)
+{
+    return (rows + 63) / 64 * (wn_column_is_wide(column) ? 128 : 64);
+}
+
+uint32_t wn_column_head_size(const wn_column_summary *column, uint32_t rows)
+{
+    size_t keys = wn_column_is_wide(column) ? wn_column_key_page_count(column) * sizeof(wn_key_page)
+                                            : wn_column_code_count(column) * sizeof(uint64_t);
+    return wn_column_codes_size(column, rows) + (uint32_t)keys;
+}
+
 static bool lies_within(uint64_t at, uint64_t len, uint64_t size)
 {
     return at % sizeof(uint64_t) == 0 && at + len <= size;
@@ -20,10 +32,8 @@ static bool is_column_in_bounds(const wn_block *block, const wn_column_summary *
     for (size_t i = 0; i < WN_CLASSES; count = column->class_ends[i++])
         if (column->class_ends[i] < count)
             return false;
-    uint64_t least_size =
-        (uint64_t)wn_block_words(block) * (wn_column_is_wide(column) ? 128 : 64) + count * sizeof(uint64_t);
     return count <= WN_FIRST_CODE + WN_BLOCK_ROWS && column->bloom_pairs > 0 &&
-           column->codes.size >= least_size &&
+           column->codes.size >= wn_column_head_size(column, block->rows) &&
            lies_within(column->name_at, column->name_len, block->summary_size) &&
            lies_within(column->bloom_at, 2 * sizeof(uint64_t) * column->bloom_pairs, block->summary_size) &&
            lies_within(column->codes.at, column->codes.size, size) &&
@@ -56,10 +66,13 @@ bool wn_block_knows(const wn_block *block, wn_bytes name)
 wn_column wn_column_view(const wn_block *block, const wn_column_summary *summary, const uint8_t *bytes)
 {
     wn_column column = {.summary = summary, .codes = bytes};
-    column.keys =
-        (const void *)(bytes + (size_t)wn_block_words(block) * (wn_column_is_wide(summary) ? 128 : 64));
+    const void *after_codes = bytes + wn_column_codes_size(summary, block->rows);
+    if (wn_column_is_wide(summary))
+        column.key_pages = after_codes;
+    else
+        column.keys[0] = after_codes;
     if (summary->values.size == 0)
-        wn_column_view_values(&column, (const uint8_t *)(column.keys + wn_column_code_count(summary)));
+        wn_column_view_values(&column, bytes + wn_column_head_size(summary, block->rows));
     return column;
 }
 

@@ -11,7 +11,7 @@
 #include "match/index.h"
 
 enum {
-    WN_BLOCK_MAGIC = 0x574e4302, /* Change it with the layout, or with what a look-up gives. */
+    WN_BLOCK_MAGIC = 0x574e4303, /* Change it with the layout, or with what a look-up gives. */
     WN_BLOCK_ROWS = WN_COLUMN_ROWS,
     WN_ROW_WORDS = WN_BLOCK_ROWS / 64,
     WN_MOST_ASKED_NAMES = 64,
@@ -31,6 +31,8 @@ typedef enum {
 
 enum { WN_CODE_ABSENT, WN_CODE_UNKEPT, WN_FIRST_CODE };
 
+enum { WN_KEYS_IN_A_PAGE = 256, WN_MOST_KEY_PAGES = (WN_FIRST_CODE + WN_BLOCK_ROWS) / WN_KEYS_IN_A_PAGE + 1 };
+
 typedef struct {
     uint64_t words[WN_ROW_WORDS];
 } wn_rows;
@@ -39,10 +41,19 @@ typedef struct {
     uint32_t at, size, crc;
 } wn_block_part;
 
+/* A wide column's keys are most of it, and a predicate needs few of them. So they are read a page at a time.
+ */
+typedef struct {
+    uint64_t first_key;
+    wn_block_part part;
+} wn_key_page;
+
 typedef struct {
     uint64_t least_number, most_number, least_text, most_text; /* Keys of order.h. */
     uint32_t name_at, name_len, bloom_at, bloom_pairs;         /* In the summary. */
-    wn_block_part codes, values; /* The keys follow the codes. So do the values, if they are few. */
+    /* After the codes come the keys, or in a wide column their wn_key_pages; and then the values, if they are
+     * few. */
+    wn_block_part codes, values;
     uint16_t class_ends[WN_CLASSES];
     bool has_absent, has_unkept;
 } wn_column_summary;
@@ -62,8 +73,9 @@ typedef struct {
 /* A view of a column's bytes. */
 typedef struct {
     const wn_column_summary *summary; /* NULL if the name is absent in every row. */
-    const void *codes; /* Padded to 64 rows. Each is one byte if that is enough, or else two. */
-    const uint64_t *keys;
+    const void *codes;            /* Padded to 64 rows. Each is one byte if that is enough, or else two. */
+    const wn_key_page *key_pages; /* NULL unless it is wide. */
+    const uint64_t *keys[WN_MOST_KEY_PAGES]; /* By page; NULL until that is needed. */
     const uint32_t *value_ends;
     const uint8_t *values; /* NULL until they are needed, if they are a part of their own. */
 } wn_column;
@@ -82,6 +94,15 @@ static inline bool wn_column_is_wide(const wn_column_summary *column)
 {
     return wn_column_code_count(column) > 256;
 }
+
+static inline uint32_t wn_column_key_page_count(const wn_column_summary *column)
+{
+    return (wn_column_code_count(column) + WN_KEYS_IN_A_PAGE - 1) / WN_KEYS_IN_A_PAGE;
+}
+
+/* Of the codes, and of those with what follows them up to the values. */
+uint32_t wn_column_codes_size(const wn_column_summary *column, uint32_t rows);
+uint32_t wn_column_head_size(const wn_column_summary *column, uint32_t rows);
 
 static inline uint32_t wn_column_code(const wn_column *column, uint32_t row)
 {

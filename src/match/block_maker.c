@@ -118,8 +118,11 @@ wn_block *wn_block_finish(wn_block_maker *maker, uint32_t rows, const uint64_t l
                      .unread_at = maker->has_unread ? take(&end, sizeof maker->unread) : 0,
                      .is_complete = !maker->is_incomplete};
     head.summary_size = end;
+    uint32_t keys_at[MOST_COLUMNS];
     for (size_t i = 0; i < maker->count; i++) {
+        size_t keys_apart = wn_column_is_wide(&summaries[i]) ? wn_column_code_count(&summaries[i]) : 0;
         summaries[i].codes.at = take(&end, summaries[i].codes.size);
+        keys_at[i] = take(&end, keys_apart * sizeof(uint64_t));
         summaries[i].values.at = take(&end, summaries[i].values.size);
     }
 
@@ -130,7 +133,7 @@ wn_block *wn_block_finish(wn_block_maker *maker, uint32_t rows, const uint64_t l
         memcpy((uint8_t *)block + block->unread_at, &maker->unread, sizeof maker->unread);
     for (size_t i = 0; i < maker->count; i++) {
         wn_put_bytes((uint8_t *)block + summaries[i].name_at, maker->columns[i].name);
-        wn_dictionary_write(maker->columns[i].dictionary, block, &block->columns[i]);
+        wn_dictionary_write(maker->columns[i].dictionary, block, &block->columns[i], keys_at[i]);
     }
     block->crc = wn_block_summary_crc(block);
     return block;

@@ -109,8 +109,7 @@ void wn_dictionary_measure(const wn_dictionary *dictionary, uint32_t rows, wn_co
     for (size_t class = 0; class < WN_CLASSES; class ++)
         summary->class_ends[class] = (uint16_t)(end += dictionary->class_sizes[class]);
     summary->bloom_pairs = end / KEYS_IN_A_BLOOM_PAIR + 1;
-    summary->codes.size =
-        (rows + 63) / 64 * (wn_column_is_wide(summary) ? 128 : 64) + end * (uint32_t)sizeof(uint64_t);
+    summary->codes.size = wn_column_head_size(summary, rows);
     summary->values.size = (uint32_t)(end * sizeof(uint32_t) + dictionary->values.len + 7) / 8 * 8;
     if (summary->values.size <= FEW_VALUE_BYTES) {
         summary->codes.size += summary->values.size;
@@ -217,12 +216,27 @@ static void write_codes(const wn_dictionary *dictionary, const uint16_t *renumbe
     }
 }
 
-void wn_dictionary_write(const wn_dictionary *dictionary, wn_block *block, wn_column_summary *summary)
+static void describe_key_pages(const wn_block *block, const wn_column_summary *summary, uint32_t keys_at,
+                               wn_key_page *pages)
+{
+    uint32_t count = wn_column_code_count(summary);
+    for (uint32_t first = 0; first < count; first += WN_KEYS_IN_A_PAGE, pages++) {
+        pages->part.at = keys_at + first * (uint32_t)sizeof(uint64_t);
+        pages->part.size = WN_MIN(count - first, WN_KEYS_IN_A_PAGE) * (uint32_t)sizeof(uint64_t);
+        const uint8_t *keys = (const uint8_t *)block + pages->part.at;
+        pages->part.crc = wn_crc32c(0, (wn_bytes){keys, pages->part.size});
+        memcpy(&pages->first_key, keys, sizeof pages->first_key);
+    }
+}
+
+void wn_dictionary_write(const wn_dictionary *dictionary, wn_block *block, wn_column_summary *summary,
+                         uint32_t keys_at)
 {
     uint8_t *bytes = (uint8_t *)block + summary->codes.at;
     wn_column column = wn_column_view(block, summary, bytes);
     if (!column.values)
         wn_column_view_values(&column, (uint8_t *)block + summary->values.at);
+    uint64_t *keys = column.key_pages ? (void *)((uint8_t *)block + keys_at) : (void *)column.keys[0];
     ranked *order = rank_words(dictionary, summary);
     uint16_t *renumbered = wn_calloc(dictionary->count, sizeof *renumbered);
     renumbered[WN_CODE_UNKEPT] = WN_CODE_UNKEPT;
@@ -233,10 +247,12 @@ void wn_dictionary_write(const wn_dictionary *dictionary, wn_block *block, wn_co
         wn_bytes encoded = {dictionary->values.data + item->at, item->len};
         renumbered[order[code].code] = (uint16_t)code;
         wn_put_bytes((uint8_t *)column.values + end, encoded);
-        ((uint64_t *)column.keys)[code] = item->key;
+        keys[code] = item->key;
         ((uint32_t *)column.value_ends)[code] = end += item->len;
         summarise(item, encoded, (void *)((uint8_t *)block + summary->bloom_at), summary);
     }
+    if (column.key_pages)
+        describe_key_pages(block, summary, keys_at, (wn_key_page *)column.key_pages);
     write_codes(dictionary, renumbered, block->rows, bytes, summary);
     summary->codes.crc = wn_crc32c(0, (wn_bytes){bytes, summary->codes.size});
     summary->values.crc =

@@ -16,6 +16,7 @@ void wn_dictionary_set(wn_dictionary *dictionary, uint32_t row, const wn_value *
 void wn_dictionary_measure(const wn_dictionary *dictionary, uint32_t rows, wn_column_summary *summary);
 
 /* Writes the column and its Bloom filter at the zeroed places that the summary names, and completes that. */
-void wn_dictionary_write(const wn_dictionary *dictionary, wn_block *block, wn_column_summary *summary);
+void wn_dictionary_write(const wn_dictionary *dictionary, wn_block *block, wn_column_summary *summary,
+                         uint32_t keys_at); /* That is where a wide column has its keys. */
 
 #endif

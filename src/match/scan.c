@@ -75,14 +75,26 @@ static wn_value value_of(scan *s, wn_column *column, uint32_t code)
     return wn_column_value(column, code);
 }
 
+static uint64_t key_of(scan *s, wn_column *column, uint32_t code)
+{
+    uint32_t page = code / WN_KEYS_IN_A_PAGE;
+    if (column->keys[page])
+        return column->keys[page][code % WN_KEYS_IN_A_PAGE];
+    if (code % WN_KEYS_IN_A_PAGE == 0)
+        return column->key_pages[page].first_key;
+    column->keys[page] =
+        s->has_failed ? NULL : (const void *)s->source(s->context, &column->key_pages[page].part);
+    s->has_failed = !column->keys[page];
+    return s->has_failed ? 0 : column->keys[page][code % WN_KEYS_IN_A_PAGE];
+}
+
 /* Beside numeric literals a number's key says all, unless it is too large for a double to hold exactly. */
 static wn_value value_beside_numbers(scan *s, wn_column *column, uint32_t code)
 {
     const uint16_t *ends = column->summary->class_ends;
-    double real = wn_number_of_key(column->keys[code]);
-    if (code >= ends[WN_CLASS_ODD] && code < ends[WN_CLASS_SPELLED] && fabs(real) < 0x1p53)
-        return (wn_value){.type = WN_DOUBLE, .real = real};
-    return value_of(s, column, code);
+    bool is_number = code >= ends[WN_CLASS_ODD] && code < ends[WN_CLASS_SPELLED];
+    double real = is_number ? wn_number_of_key(key_of(s, column, code)) : INFINITY;
+    return fabs(real) < 0x1p53 ? (wn_value){.type = WN_DOUBLE, .real = real} : value_of(s, column, code);
 }
 
 static uint8_t marks_of(scan *s, const wn_node *predicate, wn_truth sought, wn_lookup lookup, void *context)
@@ -129,25 +141,35 @@ static size_t mark_class(scan *s, const wn_column *column, wn_value_class class)
     return mark_codes(s, column->summary->class_ends[class - 1], column->summary->class_ends[class]);
 }
 
+/* The start of a page if there is one, since that key is at hand. */
+static uint32_t middle_of(uint32_t low, uint32_t high)
+{
+    uint32_t middle = low + (high - low) / 2;
+    uint32_t start = middle - middle % WN_KEYS_IN_A_PAGE;
+    if (start >= low)
+        return start;
+    return start + WN_KEYS_IN_A_PAGE < high ? start + WN_KEYS_IN_A_PAGE : middle;
+}
+
 /* Those with that key, and the next. */
-static size_t mark_key(scan *s, const wn_column *column, wn_value_class class, uint64_t key)
+static size_t mark_key(scan *s, wn_column *column, wn_value_class class, uint64_t key)
 {
     uint32_t end = column->summary->class_ends[class];
     uint32_t low = column->summary->class_ends[class - 1];
     for (uint32_t high = end; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (column->keys[middle] < key)
+        uint32_t middle = middle_of(low, high);
+        if (key_of(s, column, middle) < key)
             low = middle + 1;
         else
             high = middle;
     }
     uint32_t next = low;
-    while (next < end && column->keys[next] == key)
+    while (next < end && key_of(s, column, next) == key)
         next++;
     return mark_codes(s, low, WN_MIN(next + 1, end));
 }
 
-static size_t mark_literal(scan *s, const wn_column *column, const wn_node *literal, bool is_equality)
+static size_t mark_literal(scan *s, wn_column *column, const wn_node *literal, bool is_equality)
 {
     wn_value value = wn_node_value(literal);
     if (wn_value_is_number(&value)) {
@@ -167,7 +189,7 @@ static size_t mark_literal(scan *s, const wn_column *column, const wn_node *lite
 
 /* Marks each code whose answer may differ from that of the one before it. Within a class, a name that is only
  * compared with literals gives the same answer all the way from one literal's key to the next. */
-static size_t mark_changes(scan *s, const wn_column *column, const wn_node *predicate, bool is_plain)
+static size_t mark_changes(scan *s, wn_column *column, const wn_node *predicate, bool is_plain)
 {
     const uint16_t *ends = column->summary->class_ends;
     uint32_t count = wn_column_code_count(column->summary);

@@ -5,6 +5,9 @@
 
 enum { INFLATED_MAX = 1 << 30 }; /* The highest limits.batch_size. */
 
+/* Each member says where the next begins, so without this the walk would wait for memory at every one. */
+enum { FETCHED_AHEAD = 1024 };
+
 typedef struct {
     uint32_t metadata_at, payload_at; /* The payload ends four bytes before the next member's metadata. */
 } member;
@@ -60,6 +63,7 @@ static bool find_members(wn_batch *batch, size_t size)
 {
     wn_reader reader = wn_reader_of((wn_bytes){batch->bytes, size});
     for (uint32_t i = 0; i < batch->count && !reader.failed; i++) {
+        wn_prefetch_around(reader.at + WN_MIN(reader.left, FETCHED_AHEAD), (size_t)2 * WN_CACHE_LINE, 1);
         uint32_t metadata_size = wn_read_u32(&reader);
         batch->members[i].metadata_at = (uint32_t)(size - reader.left);
         wn_bytes metadata = wn_read_bytes(&reader, metadata_size);
