@@ -29,6 +29,7 @@ endif()
 if(WINNOW_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  add_compile_definitions(WN_WORTH_WARMING=1)
 endif()
 if(WINNOW_FUZZ)
   # A call for each check of an address, in place of inline code, makes the build much quicker.

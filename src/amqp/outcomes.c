@@ -1,5 +1,6 @@
 /* outcomes.c: tells the broker what became of the messages that it delivered. */
 #include "amqp/replies.h"
+#include "broker/warming.h"
 
 /* A JMS client releases both a message whose listener threw and, when it stops a consumer or rolls back,
  * those that it had only fetched ahead. Only the first kind may count against a message. */
@@ -48,6 +49,22 @@ static void decide(wn_amqp_delivery delivery, const wn_amqp_disposition *disposi
         wn_amqp_hold_verdict(session, turn, &verdict);
 }
 
+/* Clients mostly settle in the order of delivery. */
+static void warm_from(wn_amqp_unsettled *all, size_t position)
+{
+    const wn_amqp_delivery *first = all->items + position;
+    const wn_amqp_delivery *end = all->items + WN_MIN(position + WN_MOST_WARMED, all->count);
+    for (const wn_amqp_delivery *each = first; each < end; each++)
+        wn_prefetch(each->link, sizeof *each->link);
+    const wn_jms_consumer *consumers[WN_MOST_WARMED];
+    size_t count = 0;
+    for (const wn_amqp_delivery *each = first; each < end; each++)
+        if (each->link && (consumers[count] = each->link->consumer))
+            count++;
+    wn_jms_warm_consumers(consumers, count);
+    all->warmed_below = end[-1].number + 1;
+}
+
 void wn_amqp_on_disposition(wn_amqp_session *session, const wn_amqp_disposition *disposition)
 {
     /* We settle what the client sends, whatever it says of that. */
@@ -63,6 +80,8 @@ void wn_amqp_on_disposition(wn_amqp_session *session, const wn_amqp_disposition 
         wn_amqp_delivery delivery = all->items[i];
         if (!delivery.link)
             continue;
+        if (delivery.number >= all->warmed_below && session->links_by_handle.count >= WN_WORTH_WARMING)
+            warm_from(all, i);
         wn_unsettled_remove(all, i);
         decide(delivery, disposition);
     }

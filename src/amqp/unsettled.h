@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     wn_amqp_delivery *items;
     size_t count, capacity, gaps;
+    uint64_t warmed_below; /* A number. */
 } wn_amqp_unsettled;
 
 void wn_unsettled_add(wn_amqp_unsettled *, wn_amqp_delivery); /* Its number is the highest yet. */

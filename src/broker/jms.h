@@ -133,6 +133,9 @@ typedef enum {
     WN_REJECTED     /* It becomes a dead letter. */
 } wn_outcome;
 
+/* For those that are about to settle, as warming.h describes. */
+void wn_jms_warm_consumers(const wn_jms_consumer *const *consumers, size_t count);
+
 /* `transaction` may be NULL. Does nothing if the consumer no longer holds that message. */
 void wn_jms_settle(wn_jms_consumer *, wn_transaction *transaction, wn_jms_ticket, wn_outcome);
 

@@ -8,6 +8,7 @@
 #include "broker/outcomes.h"
 #include "broker/records.h"
 #include "broker/routing.h"
+#include "broker/warming.h"
 
 typedef struct {
     wn_jms_consumer *consumer;
@@ -67,7 +68,16 @@ static void on_closed(void *owner)
     end(closed->consumer);
 }
 
-static const wn_subscriber_port port = {.deliver = deliver, .closed = on_closed};
+static void warm(const void *owner, unsigned steps)
+{
+    const wn_jms_consumer *consumer = ((const part *)owner)->consumer;
+    if (steps == 1)
+        wn_prefetch(consumer, offsetof(wn_jms_consumer, wishes));
+    else
+        wn_prefetch(consumer->owner, (size_t)4 * WN_CACHE_LINE);
+}
+
+static const wn_subscriber_port port = {.deliver = deliver, .closed = on_closed, .warm = warm};
 
 /* ---- Attaching ---- */
 
@@ -334,6 +344,22 @@ static bool is_released_too_often(wn_subscriber *subscriber, const wn_set *one)
     wn_tally_raise(&wn_extras_of(subscriber)->releases, one);
     return wn_tally_of(&subscriber->extras->releases, one->range.from) >=
            subscriber->subscription->topic->settings.redelivery_max;
+}
+
+void wn_jms_warm_consumers(const wn_jms_consumer *const *consumers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        wn_prefetch(consumers[i], offsetof(wn_jms_consumer, credit));
+    for (size_t i = 0; i < count; i++)
+        wn_prefetch(consumers[i]->parts, sizeof(part *));
+    for (size_t i = 0; i < count; i++)
+        wn_prefetch(consumers[i]->part_count == 1 ? consumers[i]->parts[0] : NULL, sizeof(part));
+    wn_subscriber *subscribers[WN_MOST_WARMED];
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        if (consumers[i]->part_count == 1 && (subscribers[found] = consumers[i]->parts[0]->subscriber))
+            found++;
+    wn_warm_subscribers(subscribers, found);
 }
 
 void wn_jms_settle(wn_jms_consumer *consumer, wn_transaction *transaction, wn_jms_ticket ticket,

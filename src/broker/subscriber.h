@@ -32,6 +32,8 @@ typedef struct {
     bool (*deliver)(void *owner, const wn_delivery *);
     void (*activity_changed)(void *owner, bool is_active); /* On Failover. */
     void (*closed)(void *owner);                           /* The broker is about to free it. */
+    /* If set, fetches what `deliver` needs beyond the owner: one pointer away, and later two. */
+    void (*warm)(const void *owner, unsigned steps);
 } wn_subscriber_port;
 
 /* What happens to a message that the consumer's own selector misses. */

@@ -48,16 +48,21 @@ static const wn_subscriber *first_subscriber(const wn_routing *routing)
     return WN_CONTAINER(routing->subscribers.next, wn_subscriber, link);
 }
 
+/* The furthest task is the first to be touched, and needs each step before the next can be taken. */
 void wn_warm_tasks(const wn_shard *shard)
 {
     const wn_link *link = shard->tasks.next;
-    const wn_routing *routing = next_routing(shard, &link);
-    if (routing)
+    const wn_routing *routing;
+    for (unsigned steps = 2; steps > 0; steps--)
+        if ((routing = next_routing(shard, &link)) && first_subscriber(routing)->port->warm)
+            first_subscriber(routing)->port->warm(first_subscriber(routing)->owner, steps);
+    if ((routing = next_routing(shard, &link)))
         wn_prefetch(first_subscriber(routing)->owner, WN_CACHE_LINE + WN_CACHE_LINE / 2);
     if ((routing = next_routing(shard, &link))) {
         wn_prefetch(first_subscriber(routing), offsetof(wn_subscriber, cold));
         wn_prefetch(routing->first_plain, offsetof(wn_lane, cold));
-        wn_prefetch(routing->subscription->dispatcher, sizeof(wn_dispatcher));
+        if (routing->subscription->type == WN_SHARED)
+            wn_prefetch(routing->subscription->dispatcher, sizeof(wn_dispatcher));
     }
     if ((routing = next_routing(shard, &link)))
         wn_prefetch(routing, offsetof(wn_routing, cold));

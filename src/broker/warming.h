@@ -7,8 +7,13 @@
 #include "broker/producer.h"
 #include "broker/subscriber.h"
 
-/* With fewer of a thing than the first, they stay in the cache by themselves. The second bounds `count`. */
-enum { WN_WORTH_WARMING = 128, WN_MOST_WARMED = 16 };
+/* With fewer of a thing than this, they stay in the cache by themselves. Builds with sanitizers lower it, so
+ * that every test and fuzzer runs this code. */
+#ifndef WN_WORTH_WARMING
+#define WN_WORTH_WARMING 128
+#endif
+
+enum { WN_MOST_WARMED = 16 }; /* The bound on each `count`. */
 
 /* For those that are about to publish, and to acknowledge. */
 void wn_warm_producers(wn_producer *const *producers, size_t count);

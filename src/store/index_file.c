@@ -171,6 +171,7 @@ static wn_status read_open_part(const wn_segment_site *site, wn_index_file *inde
 void wn_index_file_close(const wn_segment_site *site, wn_index_file *index)
 {
     site->env->close(index->file);
+    wn_buffer_free(&index->window);
     *index = (wn_index_file){0};
 }
 
@@ -229,10 +230,17 @@ wn_status wn_page_index_read_rows(const wn_segment_site *site,
 wn_status wn_page_index_read_slots(const wn_segment_site *site, wn_index_file *index, const wn_page_row *row,
                                    wn_log_place *slots, wn_error *error)
 {
-    wn_buffer bytes = {0};
-    wn_status status = read_open_part(site, index, row->slots_at, row->slots_len, &bytes, error);
-    if (status == WN_OK && !parse_slots(wn_buffer_bytes(&bytes), row, site->span.from, slots))
-        status = wn_fail_damaged(error, path_of(site).text, row->slots_at, "a page fails its checksum");
-    wn_buffer_free(&bytes);
-    return status;
+    enum { READ_AHEAD = 2048 };
+    if (row->slots_at < index->window_at || row->slots_at + row->slots_len > index->window_at + index->window.len) {
+        uint64_t left = index->size - WN_MIN(row->slots_at, index->size); /* None until it is open. */
+        index->window.len = 0;
+        index->window_at = row->slots_at;
+        wn_status status = read_open_part(site, index, row->slots_at, WN_MAX(row->slots_len, WN_MIN(left, READ_AHEAD)), &index->window, error);
+        if (status != WN_OK)
+            return status;
+    }
+    wn_bytes bytes = {index->window.data + (row->slots_at - index->window_at), row->slots_len};
+    if (!parse_slots(bytes, row, site->span.from, slots))
+        return wn_fail_damaged(error, path_of(site).text, row->slots_at, "a page fails its checksum");
+    return WN_OK;
 }

@@ -71,7 +71,8 @@ static size_t make_room(wn_page_read *read)
         }
     }
     size_t entries_size = count * sizeof(wn_stored_entry);
-    read->content = (wn_page_content){wn_malloc(entries_size), count, wn_malloc(bytes), entries_size + bytes};
+    wn_stored_entry *entries = wn_malloc(entries_size + bytes);
+    read->content = (wn_page_content){entries, count, (uint8_t *)(entries + count), entries_size + bytes};
     return bytes;
 }
 
@@ -164,7 +165,6 @@ void wn_page_reads_run(wn_page_read *reads, size_t count)
 void wn_page_content_clear(wn_page_content *content)
 {
     free(content->entries);
-    free(content->data);
     *content = (wn_page_content){0};
 }
 

@@ -6,7 +6,7 @@
 #include "store/index.h"
 
 typedef struct {
-    wn_stored_entry *entries; /* In order. They point into `data`. */
+    wn_stored_entry *entries; /* In order. They point into `data`, which follows them. */
     size_t count;
     uint8_t *data;
     size_t memory;
