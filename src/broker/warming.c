@@ -12,8 +12,9 @@ void wn_warm_producers(wn_producer *const *producers, size_t count)
     size_t stream_count = 0;
     for (size_t i = 0; i < count; i++) {
         const wn_topic *topic = producers[i]->topic;
-        if (topic->stream)
-            streams[stream_count++] = topic->stream;
+        if (!topic->stream)
+            continue;
+        streams[stream_count++] = topic->stream;
         if (!wn_list_is_empty(&topic->unfiltered))
             wn_prefetch(WN_CONTAINER(topic->unfiltered.next, wn_subscription, unfiltered),
                         offsetof(wn_subscription, type));

@@ -160,7 +160,8 @@ static void closed(void *owner)
     ((client *)owner)->subscriber = NULL;
 }
 
-static const wn_subscriber_port subscriber_port = {deliver, activity_changed, closed};
+static const wn_subscriber_port subscriber_port = {
+    .deliver = deliver, .activity_changed = activity_changed, .closed = closed};
 
 wn_subscriber_request rig_request(rig *self, client *consumer, const char *subscription, uint32_t type,
                                   const char *selector)

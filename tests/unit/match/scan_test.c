@@ -171,7 +171,7 @@ TEST(a_summary_rules_out_ids_and_ranges_that_no_row_has)
     assert_int_equal(t->parts_read, 2);
     t->parts_read = 0;
     expect_plain_results(t, "b BETWEEN 5 AND 9", &matches);
-    assert_int_equal(t->parts_read, 1);
+    assert_int_equal(t->parts_read, 2); /* The codes, and one of three pages of keys. */
     free(t->block);
     free(t);
 }

@@ -130,7 +130,7 @@ static void small_pages_that_are_wanted_together_are_read_together(void **state)
         assert_int_equal(owner_try_read(own, id, 0, &waiters[id]), WN_AGAIN);
     }
     owner_settle(own);
-    assert_in_range(own->fake->disk_calls - calls, STREAMS, 2 * STREAMS);
+    assert_in_range(own->fake->disk_calls - calls, 1, STREAMS - 1);
     for (size_t i = 0; i < (size_t)STREAMS * ROUNDS; i++)
         assert_int_equal(owner_try_read(own, i % STREAMS, i / STREAMS, &waiters[i % STREAMS]), WN_OK);
     owner_free(own);
