@@ -7,6 +7,8 @@
 #include <time.h>
 #include <winnow/selector.h>
 
+#include "base/short_text.h"
+
 enum { ALBUMS_MAX = 1024, PROPERTIES = 4, LINE_SIZE = 128 };
 
 typedef struct {
@@ -38,11 +40,12 @@ static size_t read_albums(void)
     return count;
 }
 
+/* By name among all four, as the broker does. */
 static wn_value look_up(void *album, wn_bytes name)
 {
     const property *properties = album;
     for (size_t i = 0; i < PROPERTIES; i++)
-        if (properties[i].name.len == name.len && memcmp(properties[i].name.data, name.data, name.len) == 0)
+        if (wn_names_equal(properties[i].name, name))
             return properties[i].value;
     return (wn_value){0};
 }

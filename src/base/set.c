@@ -120,9 +120,7 @@ void wn_set_add_slowly(wn_set *set, wn_range range)
 {
     if (range.from >= range.to)
         return;
-    if (wn_set_is_empty(set)) {
-        set->range = range;
-    } else if (wn_set_is_range(set) && range.from <= set->range.to && range.to >= set->range.from) {
+    if (wn_set_is_range(set) && range.from <= set->range.to && range.to >= set->range.from) {
         set->range = (wn_range){WN_MIN(range.from, set->range.from), WN_MAX(range.to, set->range.to)};
     } else {
         make_room(set, range, range.to - range.from);

@@ -41,7 +41,7 @@ static inline bool wn_set_is_empty(const wn_set *set)
 
 void wn_set_clear(wn_set *set); /* Also frees its memory. */
 
-/* What the inline calls fall back on. */
+/* What the inline calls fall back on, for the cases that they leave. */
 void wn_set_add_slowly(wn_set *set, wn_range range);
 void wn_set_remove_slowly(wn_set *set, wn_range range);
 bool wn_set_has_slowly(const wn_set *set, uint64_t offset);

@@ -30,7 +30,7 @@ static inline wn_short_text wn_short_text_of(wn_bytes text)
 }
 
 /* As wn_bytes_equal(). */
-static inline bool wn_names_equal(wn_bytes a, wn_bytes b)
+__attribute__((always_inline)) static inline bool wn_names_equal(wn_bytes a, wn_bytes b)
 {
     if (a.len != b.len || a.len > WN_SHORT_TEXT_MAX)
         return wn_bytes_equal(a, b);

@@ -5,6 +5,8 @@
 /* With the entry that takes it over, a portion mostly fits 256 KiB, and so a core's own cache. */
 enum { PORTION = 224 * 1024, ENTRIES_PER_UNIT_OF_WORK = 4, BYTES_PER_UNIT_OF_WORK = 1024 };
 
+enum { FETCHED_AHEAD = 1024 };
+
 /* In a portion, each is followed by its note and its data. */
 typedef struct {
     wn_range offsets;
@@ -62,6 +64,8 @@ static void add_portion(wn_job *job)
     for (size_t at = 0; at < b->portion.len; at += sizeof copied + copied.note_len + copied.data_len) {
         memcpy(&copied, b->portion.data + at, sizeof copied);
         const uint8_t *note = b->portion.data + at + sizeof copied;
+        /* Another core may have written it. */
+        wn_prefetch(b->portion.data + WN_MIN(at + FETCHED_AHEAD, b->portion.len), (size_t)4 * WN_CACHE_LINE);
         add_entry(b, &(wn_stored_entry){.offsets = copied.offsets,
                                         .note = {note, copied.note_len},
                                         .data = {note + copied.note_len, copied.data_len}});

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "selector/shared.h"
+#include "wire/amqp_inline.h"
 
 __extension__ typedef unsigned __int128 uint128;
 
@@ -77,7 +78,16 @@ wn_value wn_amqp_view_value(wn_amqp_value value, uint8_t room[WN_UUID_TEXT_SIZE]
     }
 }
 
-/* A property's `text` is its encoding. */
+/* Returns its encoding, which is empty if it is malformed. */
+INLINE wn_bytes pass_value(wn_amqp_scan *scan)
+{
+    uint64_t from = scan->at;
+    scan_pass(scan);
+    return scan->at <= scan->bytes.len ? (wn_bytes){scan->bytes.data + from, (size_t)(scan->at - from)}
+                                       : (wn_bytes){0};
+}
+
+/* Every name is a string, or the message was refused. A property's `text` is its encoding. */
 static void decode_properties(wn_message *message)
 {
     wn_amqp_items pairs = wn_section_items(message->envelope, WN_AMQP_APPLICATION_PROPERTIES);
@@ -85,13 +95,39 @@ static void decode_properties(wn_message *message)
     if (count > message->property_capacity)
         message->properties =
             wn_grow(message->properties, &message->property_capacity, count, sizeof(wn_property));
+    wn_amqp_scan scan = {.bytes = {pairs.reader.at, pairs.reader.left}};
     for (size_t i = 0; i < count; i++) {
-        message->properties[i].name = wn_amqp_next(&pairs).bytes;
-        message->properties[i].text = wn_amqp_next_encoded(&pairs);
+        wn_property *property = &message->properties[i];
+        property->name = pass_value(&scan);
+        size_t head = property->name.len > 0 && property->name.data[0] == WN_CODE_STRING8 ? 2 : 5;
+        property->name = property->name.len >= head
+                             ? (wn_bytes){property->name.data + head, property->name.len - head}
+                             : (wn_bytes){0};
+        property->text = pass_value(&scan);
     }
     message->property_count = count;
     message->is_decoded = true;
     message->decodes++;
+}
+
+wn_value wn_amqp_view_property(wn_message *message, const wn_property *property)
+{
+    wn_bytes encoded = property->text;
+    if (encoded.len >= 2 && encoded.data[0] == WN_CODE_STRING8)
+        return text_value((wn_bytes){encoded.data + 2, encoded.len - 2});
+    if (encoded.len == 1 && (encoded.data[0] == WN_CODE_TRUE || encoded.data[0] == WN_CODE_FALSE))
+        return (wn_value){.type = WN_BOOL, .integer = encoded.data[0] == WN_CODE_TRUE};
+    wn_reader reader = wn_reader_of(encoded);
+    if (encoded.len > 0 && encoded.data[0] == WN_CODE_DOUBLE)
+        return (wn_value){.type = WN_DOUBLE, .real = read_plain(&reader, 1, WN_CODE_DOUBLE).real};
+    if (encoded.len > 0 && encoded.data[0] == WN_CODE_INT)
+        return integer_value(read_plain(&reader, 1, WN_CODE_INT).integer);
+    wn_amqp_value value = wn_amqp_read_any(&reader);
+    if (value.type != WN_AMQP_UUID && value.type != WN_AMQP_CHAR)
+        return wn_amqp_view_value(value, NULL);
+    /* Each property has a place of its own, so that no text moves while the view stays. */
+    uint8_t *rooms = wn_buffer_reserve(&message->spelled, message->property_count * WN_UUID_TEXT_SIZE);
+    return wn_amqp_view_value(value, rooms + (property - message->properties) * WN_UUID_TEXT_SIZE);
 }
 
 static wn_value property_value(wn_message *message, wn_bytes name)
@@ -99,15 +135,7 @@ static wn_value property_value(wn_message *message, wn_bytes name)
     if (!message->is_decoded)
         decode_properties(message);
     const wn_property *property = wn_message_find(message, name);
-    if (!property)
-        return (wn_value){0};
-    wn_reader reader = wn_reader_of(property->text);
-    wn_amqp_value value = wn_amqp_read(&reader);
-    if (value.type != WN_AMQP_UUID && value.type != WN_AMQP_CHAR)
-        return wn_amqp_view_value(value, NULL);
-    /* Each property has a place of its own, so that no text moves while the view stays. */
-    uint8_t *rooms = wn_buffer_reserve(&message->spelled, message->property_count * WN_UUID_TEXT_SIZE);
-    return wn_amqp_view_value(value, rooms + (property - message->properties) * WN_UUID_TEXT_SIZE);
+    return property ? wn_amqp_view_property(message, property) : (wn_value){0};
 }
 
 static wn_value id_value(wn_amqp_value field, wn_id_role role, wn_buffer *text)

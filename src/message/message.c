@@ -299,6 +299,9 @@ bool wn_message_name_at(void *context, size_t index, wn_bytes *name, wn_value *v
     *name = message->properties[index].name;
     if (value && message->envelope->encoding == WN_PULSAR && !message->has_types)
         *value = (wn_value){.type = WN_UNTYPED, .text = message->properties[index].text};
+    else if (value && message->envelope->encoding == WN_AMQP &&
+             !wn_bytes_starts_with(*name, WN_LITERAL("JMS")))
+        *value = wn_amqp_view_property(message, &message->properties[index]);
     else if (value)
         *value = wn_message_lookup(message, *name);
     return true;

@@ -84,8 +84,10 @@ static void finish(program *out, size_t at)
     if (!is_list)
         return;
     qsort(&out->nodes[first], out->count - first, sizeof *node, literal_order);
-    for (size_t i = first; i < out->count; i++)
+    for (size_t i = first; i < out->count; i++) {
         node->listed |= (uint8_t)(1U << out->nodes[i].kind);
+        node->lengths |= 1U << out->nodes[i].len % 32;
+    }
 }
 
 /* Whether a condition is `name = literal`, either way round, or a name alone, which is `name = TRUE`. */
@@ -231,7 +233,7 @@ static wn_selector *pack(const program *compiled, wn_bytes text)
 {
     size_t memory = sizeof(wn_selector) + compiled->count * sizeof(wn_node) + text.len + 1;
     for (size_t i = 0; i < compiled->count; i++)
-        memory += compiled->nodes[i].len;
+        memory += compiled->nodes[i].kind <= WN_NODE_NAME ? compiled->nodes[i].len : 0;
     wn_selector *selector = wn_malloc(memory);
     uint8_t *at = (uint8_t *)&selector->nodes[compiled->count];
     for (size_t i = 0; i < compiled->count; i++) {

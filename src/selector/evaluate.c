@@ -2,9 +2,16 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/short_text.h"
 #include "selector/like.h"
 #include "selector/shared.h"
 #include "selector/value.h"
+
+/* The usual predicate, a name beside literals of its own type, is evaluated with no call but the look-up. */
+#define INLINE __attribute__((always_inline)) static inline
+
+/* Up to this many strings are quicker to try in turn, as most differ in length. */
+enum { FEW_STRINGS = 8 };
 
 typedef struct {
     wn_lookup lookup;
@@ -91,6 +98,14 @@ static bool is_listed(const wn_node *list, wn_node_kind kind, const wn_value *so
     return false;
 }
 
+INLINE bool is_among_strings(const wn_node *literal, const wn_node *end, wn_bytes text)
+{
+    for (; literal < end; literal++)
+        if (literal->len == text.len && wn_names_equal(wn_node_text(literal), text))
+            return true;
+    return false;
+}
+
 static wn_truth membership(const wn_node *list, const wn_value *subject, properties *from)
 {
     bool comparable = false;
@@ -130,26 +145,49 @@ static wn_truth between(const wn_value *subject, const wn_node *low, bool negate
     return negated ? WN_MAX(first, second) : WN_MIN(first, second);
 }
 
-static wn_truth predicate(const wn_node *node, properties *from)
+__attribute__((noinline)) static wn_truth any_predicate(const wn_node *node, const wn_value *subject,
+                                                        properties *from)
 {
-    wn_value subject = value_of(node + 1, from);
     if (node->kind == WN_NODE_IS_NULL)
-        return known(subject.type == WN_ABSENT);
-    if (subject.type == WN_ABSENT)
+        return known(subject->type == WN_ABSENT);
+    if (subject->type == WN_ABSENT)
         return WN_UNKNOWN;
     const wn_node *second = wn_node_next(node + 1);
     switch (node->kind) {
     case WN_NODE_COMPARE:
-        return compare_with(&subject, node->op, second, from);
+        return compare_with(subject, node->op, second, from);
     case WN_NODE_IN:
     case WN_NODE_ONE_OF:
-        return membership(node, &subject, from);
+        return membership(node, subject, from);
     case WN_NODE_LIKE:
-        return wn_value_is_text(&subject) ? known(wn_like_matches(wn_node_text(second), subject.text))
-                                          : unlike(WN_FALSE, from);
+        return wn_value_is_text(subject) ? known(wn_like_matches(wn_node_text(second), subject->text))
+                                         : unlike(WN_FALSE, from);
     default:
-        return between(&subject, second, node->kind == WN_NODE_NOT_BETWEEN, from);
+        return between(subject, second, node->kind == WN_NODE_NOT_BETWEEN, from);
     }
+}
+
+INLINE wn_truth predicate_on_name(const wn_node *node, properties *from)
+{
+    wn_value subject = from->lookup(from->context, wn_node_text(node + 1));
+    const wn_node *second = node + 2;
+    int64_t integer = subject.integer;
+    if (node->kind == WN_NODE_COMPARE && subject.type == WN_INT && second->kind == WN_NODE_INT)
+        return known(wn_order_satisfies((integer > second->integer) - (integer < second->integer), node->op));
+    if (node->kind == WN_NODE_BETWEEN && subject.type == WN_INT && second[0].kind == WN_NODE_INT &&
+        second[1].kind == WN_NODE_INT)
+        return known((integer >= second[0].integer) & (integer <= second[1].integer));
+    if (node->listed == 1U << WN_STRING && wn_value_is_text(&subject) && node->below <= 1 + FEW_STRINGS)
+        return known((node->lengths >> subject.text.len % 32 & 1) &&
+                     is_among_strings(second, node + 1 + node->below, subject.text));
+    return any_predicate(node, &subject, from);
+}
+
+INLINE wn_truth condition(const wn_node *node, properties *from)
+{
+    bool is_on_name =
+        node->kind >= WN_NODE_COMPARE && node->kind < WN_NODE_NOT && node[1].kind == WN_NODE_NAME;
+    return is_on_name ? predicate_on_name(node, from) : truth_of(node, from);
 }
 
 /* AND and OR. One `decisive` operand settles it. */
@@ -158,7 +196,7 @@ static wn_truth junction(const wn_node *node, wn_truth decisive, properties *fro
     wn_truth result = known(decisive == WN_FALSE);
     const wn_node *end = wn_node_next(node);
     for (node++; node < end; node = wn_node_next(node)) {
-        wn_truth truth = truth_of(node, from);
+        wn_truth truth = condition(node, from);
         if (truth == decisive)
             return truth;
         if (truth == WN_UNKNOWN)
@@ -178,29 +216,31 @@ static wn_truth truth_of(const wn_node *node, properties *from)
         return junction(node, WN_FALSE, from);
     case WN_NODE_OR:
         return junction(node, WN_TRUE, from);
-    default:
-        return predicate(node, from);
+    default: {
+        wn_value subject = value_of(node + 1, from);
+        return any_predicate(node, &subject, from);
+    }
     }
 }
 
 wn_truth wn_selector_evaluate(const wn_selector *selector, wn_lookup lookup, void *context)
 {
-    return truth_of(selector->nodes, &(properties){lookup, context, false});
+    return condition(selector->nodes, &(properties){lookup, context, false});
 }
 
 wn_truth wn_selector_evaluate_noting(const wn_selector *selector, wn_lookup lookup, void *context,
                                      bool *is_type_miss)
 {
     properties from = {lookup, context, false};
-    wn_truth truth = truth_of(selector->nodes, &from);
+    wn_truth truth = condition(selector->nodes, &from);
     *is_type_miss = from.has_met_unlike && truth != WN_TRUE;
     return truth;
 }
 
-wn_truth wn_node_evaluate(const wn_node *condition, wn_lookup lookup, void *context, bool *has_met_unlike)
+wn_truth wn_node_evaluate(const wn_node *node, wn_lookup lookup, void *context, bool *has_met_unlike)
 {
     properties from = {lookup, context, false};
-    wn_truth truth = truth_of(condition, &from);
+    wn_truth truth = truth_of(node, &from);
     *has_met_unlike |= from.has_met_unlike;
     return truth;
 }

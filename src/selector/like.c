@@ -154,8 +154,15 @@ static bool ends_with(wn_bytes text, wn_bytes part)
 
 bool wn_like_matches(wn_bytes compiled, wn_bytes text)
 {
+    /* Most patterns begin with plain text, and for most texts that decides. */
+    size_t fixed = 0;
+    for (; fixed < compiled.len && compiled.data[fixed] < ANY_ONE; fixed++)
+        if (fixed == text.len || compiled.data[fixed] != text.data[fixed])
+            return false;
+    if (fixed + 1 == compiled.len && compiled.data[fixed] == ANY_RUN)
+        return true;
     wn_bytes part = before(compiled, ANY_RUN);
-    size_t at = match_at(part, text, 0);
+    size_t at = match_at(after(part, fixed), text, fixed);
     if (part.len == compiled.len)
         return at == text.len;
     /* The first match of each part leaves the most room for the rest, so no other need be tried. */

@@ -50,7 +50,10 @@ typedef struct {
     uint8_t kind;       /* A wn_node_kind. */
     uint8_t op, joiner; /* Each a wn_operator. */
     uint8_t listed;     /* Of a list: the bit 1 << type for each type of literal in it. */
-    uint32_t len;       /* Of `text`. */
+    union {
+        uint32_t len;     /* Of `text`. */
+        uint32_t lengths; /* Of a list: the bit 1 << len % 32 for each string in it. */
+    };
     union {
         int64_t integer;
         double real;
@@ -95,6 +98,6 @@ static inline wn_value wn_node_value(const wn_node *literal)
 
 /* Evaluates one condition of a selector. Sets `*has_met_unlike` if an operator met a value of a type that it
  * cannot use, and otherwise leaves it alone. */
-wn_truth wn_node_evaluate(const wn_node *condition, wn_lookup lookup, void *context, bool *has_met_unlike);
+wn_truth wn_node_evaluate(const wn_node *node, wn_lookup lookup, void *context, bool *has_met_unlike);
 
 #endif

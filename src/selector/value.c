@@ -40,31 +40,13 @@ int wn_text_order(wn_bytes a, wn_bytes b)
     return order != 0 ? order : (a.len > b.len) - (a.len < b.len);
 }
 
-static inline bool order_satisfies(int order, wn_operator op)
-{
-    switch (op) {
-    case WN_OP_EQUAL:
-        return order == 0;
-    case WN_OP_NOT_EQUAL:
-        return order != 0;
-    case WN_OP_LESS:
-        return order < 0;
-    case WN_OP_AT_MOST:
-        return order <= 0;
-    case WN_OP_GREATER:
-        return order > 0;
-    default:
-        return order >= 0;
-    }
-}
-
 static inline bool numbers_satisfy(const wn_value *left, wn_operator op, const wn_value *right)
 {
     if (left->type == right->type && (left->type == WN_INT || (left->integer & right->integer) < 0))
-        return order_satisfies((left->integer > right->integer) - (left->integer < right->integer), op);
+        return wn_order_satisfies((left->integer > right->integer) - (left->integer < right->integer), op);
     double a = wn_value_promoted(left);
     double b = wn_value_promoted(right);
-    return isunordered(a, b) ? op == WN_OP_NOT_EQUAL : order_satisfies((a > b) - (a < b), op);
+    return isunordered(a, b) ? op == WN_OP_NOT_EQUAL : wn_order_satisfies((a > b) - (a < b), op);
 }
 
 static bool values_satisfy(const wn_value *left, wn_operator op, const wn_value *right, bool *are_unlike)
@@ -76,7 +58,7 @@ static bool values_satisfy(const wn_value *left, wn_operator op, const wn_value 
         wn_value a = wn_value_as_bool(left);
         wn_value b = wn_value_as_bool(right);
         if (!orders && a.type == b.type)
-            return order_satisfies(a.integer != b.integer, op);
+            return wn_order_satisfies(a.integer != b.integer, op);
         *are_unlike = true;
         return false;
     }
@@ -88,7 +70,7 @@ static bool values_satisfy(const wn_value *left, wn_operator op, const wn_value 
             return numbers_satisfy(&a, op, &b);
     }
     if (both_text)
-        return order_satisfies(wn_text_order(left->text, right->text), op);
+        return wn_order_satisfies(wn_text_order(left->text, right->text), op);
     *are_unlike = true;
     return false;
 }

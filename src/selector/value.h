@@ -19,6 +19,16 @@ static inline double wn_value_promoted(const wn_value *number)
     return number->type == WN_INT ? (double)number->integer : number->real;
 }
 
+/* `order` is below, at or above zero. No branch depends on it, as none could be predicted. */
+static inline bool wn_order_satisfies(int order, wn_operator op)
+{
+    enum { BELOW = 1, AT = 2, ABOVE = 4 };
+    static const uint8_t accepted[] = {
+        [WN_OP_EQUAL] = AT,           [WN_OP_NOT_EQUAL] = BELOW | ABOVE, [WN_OP_LESS] = BELOW,
+        [WN_OP_AT_MOST] = BELOW | AT, [WN_OP_GREATER] = ABOVE,           [WN_OP_AT_LEAST] = AT | ABOVE};
+    return accepted[op] >> ((order > 0) + (order >= 0)) & 1;
+}
+
 /* Each gives the value as it counts beside one of that type, or a zeroed value if the two are unlike. */
 wn_value wn_value_as_number(const wn_value *value);
 wn_value wn_value_as_bool(const wn_value *value);
