@@ -2,8 +2,6 @@
  * nodes that hold a result or lie on the path to its own high bound. */
 #include "match/intervals.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 #include "selector/value.h"
 
@@ -14,12 +12,30 @@ typedef struct {
     void *below; /* In a leaf an interval, elsewhere a node. */
 } slot;
 
+/* Its slots lie field by field, as a search needs the texts only where keys are equal. */
 typedef struct wn_interval_node {
     struct wn_interval_node *parent;
     uint32_t count;
     bool is_leaf;
-    slot slots[WIDTH];
+    uint64_t low_keys[WIDTH], high_keys[WIDTH];
+    void *below[WIDTH];
+    const wn_node *low_texts[WIDTH], *high_texts[WIDTH];
 } node;
+
+static slot slot_at(const node *in, uint32_t at)
+{
+    return (slot){
+        {in->low_keys[at], in->low_texts[at]}, {in->high_keys[at], in->high_texts[at]}, in->below[at]};
+}
+
+static void set_slot(node *in, uint32_t at, slot item)
+{
+    in->low_keys[at] = item.low.key;
+    in->low_texts[at] = item.low.text;
+    in->high_keys[at] = item.high.key;
+    in->high_texts[at] = item.high.text;
+    in->below[at] = item.below;
+}
 
 static inline int order(wn_bound a, wn_bound b)
 {
@@ -40,30 +56,31 @@ int wn_bound_order(wn_bound a, wn_bound b)
 static uint32_t place_of(const node *holder, const void *below)
 {
     uint32_t at = 0;
-    while (holder->slots[at].below != below)
+    while (holder->below[at] != below)
         at++;
     return at;
 }
 
 static slot summary_of(node *of)
 {
-    slot whole = {of->slots[0].low, of->slots[0].high, of};
+    slot whole = {slot_at(of, 0).low, slot_at(of, 0).high, of};
     for (uint32_t i = 1; i < of->count; i++)
-        if (order(of->slots[i].high, whole.high) > 0)
-            whole.high = of->slots[i].high;
+        if (order(slot_at(of, i).high, whole.high) > 0)
+            whole.high = slot_at(of, i).high;
     return whole;
 }
 
 static void refresh_above(node *changed)
 {
     for (; changed->parent; changed = changed->parent)
-        changed->parent->slots[place_of(changed->parent, changed)] = summary_of(changed);
+        set_slot(changed->parent, place_of(changed->parent, changed), summary_of(changed));
 }
 
 static void put(node *into, uint32_t at, slot item)
 {
-    memmove(&into->slots[at + 1], &into->slots[at], (into->count++ - at) * sizeof item);
-    into->slots[at] = item;
+    for (uint32_t i = into->count++; i > at; i--)
+        set_slot(into, i, slot_at(into, i - 1));
+    set_slot(into, at, item);
     if (into->is_leaf)
         ((wn_interval *)item.below)->leaf = into;
     else
@@ -73,7 +90,7 @@ static void put(node *into, uint32_t at, slot item)
 static void move_end(node *from, uint32_t at, node *to)
 {
     for (uint32_t i = at; i < from->count; i++)
-        put(to, to->count, from->slots[i]);
+        put(to, to->count, slot_at(from, i));
     from->count = at;
 }
 
@@ -101,14 +118,14 @@ static void insert(wn_intervals *tree, node *into, uint32_t at, slot item)
         put(tree->root, 0, summary_of(into));
     }
     uint32_t place = place_of(into->parent, into);
-    into->parent->slots[place] = summary_of(into);
+    set_slot(into->parent, place, summary_of(into));
     insert(tree, into->parent, place + 1, summary_of(right));
 }
 
 static uint32_t count_not_above(const node *in, wn_bound bound)
 {
     uint32_t count = 0;
-    while (count < in->count && order(in->slots[count].low, bound) <= 0)
+    while (count < in->count && order(slot_at(in, count).low, bound) <= 0)
         count++;
     return count;
 }
@@ -120,7 +137,7 @@ void wn_intervals_add(wn_intervals *tree, wn_interval *interval, wn_bound low, w
     node *into = tree->root;
     uint32_t at = count_not_above(into, low);
     for (; !into->is_leaf; at = count_not_above(into, low))
-        into = into->slots[at > 0 ? at - 1 : 0].below;
+        into = into->below[at > 0 ? at - 1 : 0];
     insert(tree, into, at, (slot){low, high, interval});
 }
 
@@ -129,8 +146,8 @@ static node *merge_left(const node *parent, uint32_t at)
 {
     if (at == 0 || at >= parent->count)
         return NULL;
-    node *left = parent->slots[at - 1].below;
-    node *right = parent->slots[at].below;
+    node *left = parent->below[at - 1];
+    node *right = parent->below[at];
     if (left->count + right->count > WIDTH * 3 / 4)
         return NULL;
     move_end(right, 0, left);
@@ -142,7 +159,8 @@ static node *merge_left(const node *parent, uint32_t at)
 static node *take(node *from, const void *below)
 {
     uint32_t at = place_of(from, below);
-    memmove(&from->slots[at], &from->slots[at + 1], (--from->count - at) * sizeof(slot));
+    for (from->count--; at < from->count; at++)
+        set_slot(from, at, slot_at(from, at + 1));
     if (from->count == 0)
         return from;
     refresh_above(from);
@@ -161,7 +179,7 @@ void wn_intervals_remove(wn_intervals *tree, wn_interval *interval)
         free(empty);
     }
     for (node *top; (top = tree->root) && !top->is_leaf && top->count == 1; free(top)) {
-        tree->root = top->slots[0].below;
+        tree->root = top->below[0];
         tree->root->parent = NULL;
     }
 }
@@ -172,13 +190,26 @@ typedef struct {
     void *context;
 } search;
 
+/* Given that their keys overlap. */
+static bool overlaps(const node *in, uint32_t at, const search *sought)
+{
+    return (in->low_keys[at] < sought->high.key || order(slot_at(in, at).low, sought->high) <= 0) &&
+           (in->high_keys[at] > sought->low.key || order(slot_at(in, at).high, sought->low) >= 0);
+}
+
 static bool find_in(const node *in, const search *sought)
 {
-    wn_prefetch(in, sizeof *in);
-    for (const slot *at = in->slots; at < in->slots + in->count && order(at->low, sought->high) <= 0; at++)
-        if (order(at->high, sought->low) >= 0 &&
-            !(in->is_leaf ? sought->visit(sought->context, at->below) : find_in(at->below, sought)))
+    wn_prefetch(in, offsetof(node, low_texts));
+    unsigned likely = 0;
+    for (uint32_t at = 0; at < in->count; at++) /* With no branch that a key decides. */
+        likely |= (unsigned)((in->low_keys[at] <= sought->high.key) & (in->high_keys[at] >= sought->low.key))
+                  << at;
+    for (; likely != 0; likely &= likely - 1) {
+        uint32_t at = (uint32_t)__builtin_ctz(likely);
+        if (overlaps(in, at, sought) &&
+            !(in->is_leaf ? sought->visit(sought->context, in->below[at]) : find_in(in->below[at], sought)))
             return false;
+    }
     return true;
 }
 
