@@ -140,6 +140,7 @@ void wn_apply_subscription(wn_shard *shard, wn_reader *reader)
     wn_put_bytes((uint8_t *)subscription->name, name);
     subscription->is_durable = flags & WN_SUBSCRIPTION_IS_DURABLE;
     subscription->is_reader = flags & WN_SUBSCRIPTION_IS_READER;
+    topic->reader_count += subscription->is_reader;
     subscription->flags = flags;
     subscription->no_local = no_local;
     subscription->aged_offset = WN_NO_OFFSET;
@@ -155,7 +156,10 @@ void wn_apply_subscription(wn_shard *shard, wn_reader *reader)
 void wn_subscription_free(wn_subscription *subscription)
 {
     wn_topic *topic = subscription->topic;
+    if (topic->shard->census.next == subscription)
+        topic->shard->census.next = subscription->hh.next;
     wn_dispatchers_free(subscription);
+    topic->reader_count -= subscription->is_reader;
     lose_standing(subscription);
     leave_index(subscription);
     end_sift(subscription);
@@ -283,6 +287,8 @@ void wn_apply_seek(wn_shard *shard, wn_reader *reader)
     if (!wn_set_is_empty(&subscription->pending)) {
         /* What was spare may be needed again. */
         wn_set_clear(&topic->spare);
+        if (shard->census.topic == topic)
+            wn_set_remove_all(&shard->census.spare, &subscription->pending);
         topic->backlog_bound = wn_stream_bytes(topic->stream);
         if (wn_is_filtered(subscription) || subscription->no_local || wn_is_queue(subscription)) {
             wn_sift *sift = begin_sift(subscription, (wn_range){from, topic->next_offset});

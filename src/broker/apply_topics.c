@@ -187,6 +187,10 @@ static void free_topic(wn_topic *topic)
     wn_marks_free(topic);
     wn_set_clear(&topic->delayed);
     wn_set_clear(&topic->spare);
+    if (shard->census.topic == topic) {
+        wn_set_clear(&shard->census.spare);
+        shard->census.topic = NULL;
+    }
     wn_link_remove(&topic->published);
     wn_link_remove(&topic->untidy);
     wn_link_remove(&topic->expiring.link);
@@ -245,7 +249,8 @@ void wn_apply_drop(wn_shard *shard, wn_reader *reader)
     wn_set_read(&dropped, reader);
     if (topic && !reader->failed) {
         /* Only a reader can still have them, and only when the disk is short. */
-        for (wn_subscription *each = topic->subscriptions; each; each = each->hh.next)
+        for (wn_subscription *each = topic->subscriptions; each && topic->reader_count > 0;
+             each = each->hh.next)
             if (each->is_reader)
                 wn_subscription_discard(each, &dropped);
         wn_marks_forget(topic, &dropped);

@@ -94,19 +94,22 @@ static void forget_finished(wn_routing *routing)
     }
 }
 
-void wn_measure_state(wn_topic *topic)
+size_t wn_measure_subscription(wn_subscription *subscription)
+{
+    if (subscription->routing)
+        forget_finished(subscription->routing);
+    if (subscription->routing && wn_keys_lack_room(subscription->routing->keys))
+        wn_schedule(subscription);
+    return subscription_memory(subscription);
+}
+
+void wn_measure_state(wn_topic *topic, size_t of_subscriptions)
 {
     size_t bytes = sizeof *topic + topic->hh.keylen + wn_set_memory(&topic->delayed) +
                    wn_set_memory(&topic->spare) + wn_marks_memory(topic) +
                    (topic->stream ? wn_stream_memory(topic->stream) : 0) +
                    (topic->is_temporary && topic->stream ? wn_stream_bytes(topic->stream) : 0);
-    for (wn_subscription *each = topic->subscriptions; each; each = each->hh.next) {
-        if (each->routing)
-            forget_finished(each->routing);
-        bytes += subscription_memory(each);
-        if (each->routing && wn_keys_lack_room(each->routing->keys))
-            wn_schedule(each);
-    }
+    bytes += of_subscriptions;
     for (const wn_sequence *each = topic->sequences; each; each = each->hh.next)
         bytes += sizeof *each + each->hh.keylen;
     for (const wn_producer *each = topic->producers; each; each = each->hh.next)

@@ -4,9 +4,11 @@
 
 #include "broker/state.h"
 
-/* Replaces the topic's share of the shard's total by a fresh measurement, and lets those who lacked room look
- * again. */
-void wn_measure_state(wn_topic *topic);
+/* Measures it, after dropping what it remembers of finished messages. If it lacked room, it looks again. */
+size_t wn_measure_subscription(wn_subscription *subscription);
+
+/* Replaces the topic's share of the shard's total by a fresh measurement, given that of its subscriptions. */
+void wn_measure_state(wn_topic *topic, size_t of_subscriptions);
 
 /* What a subscriber that has just joined its lane has added. */
 size_t wn_memory_of_newcomer(const wn_subscriber *subscriber);

@@ -5,6 +5,7 @@
 #include "broker/records.h"
 
 enum { SWEEP_EVERY_MS = 1000, SWEEP_BUDGET = 8192, SWEEP_SHARE_OF_TIME = 20 };
+enum { COST_OF_A_TOPIC = 8, COST_OF_A_SUBSCRIPTION = 4 };
 
 static uint64_t comfortable_free_space(const wn_shard *shard)
 {
@@ -187,14 +188,46 @@ static uint64_t fit_spare(wn_topic *topic, uint64_t size)
     return oldest_ms;
 }
 
+static void begin_census(wn_topic *topic, uint64_t wall_ms)
+{
+    topic->expiry_ms = WN_NEVER;
+    if (topic->stream && topic->settings.ttl != WN_UNLIMITED)
+        topic->expiry_ms = expire(topic, wall_ms);
+    wn_link_remove(&topic->untidy);
+    wn_census *census = &topic->shard->census;
+    *census = (wn_census){.topic = topic, .next = topic->subscriptions};
+    if (topic->stream)
+        wn_set_add_all(&census->spare, wn_stream_offsets(topic->stream));
+}
+
+/* False if the budget ran out first. A backlog gains older messages only by a seek, which tells the census.
+ */
+static bool take_census(wn_shard *shard)
+{
+    wn_census *census = &shard->census;
+    bool readers_count = !wn_disk_is_short(shard);
+    for (; census->next && shard->budget > 0; census->next = census->next->hh.next) {
+        if (readers_count || !census->next->is_reader)
+            wn_set_remove_all(&census->spare, &census->next->pending);
+        census->state_bytes += wn_measure_subscription(census->next);
+        shard->budget -= COST_OF_A_SUBSCRIPTION;
+    }
+    return !census->next;
+}
+
+/* After its census. */
 static void sweep_topic(wn_topic *topic, uint64_t wall_ms)
 {
     wn_shard *shard = topic->shard;
-    topic->expiry_ms = WN_NEVER;
+    bool has_changed_meanwhile = wn_link_is_listed(&topic->untidy);
+    wn_set_clear(&topic->spare);
+    topic->spare = shard->census.spare;
+    shard->census.spare = (wn_set){0};
+    shard->census.topic = NULL;
     if (topic->stream) {
-        if (topic->settings.ttl != WN_UNLIMITED)
-            topic->expiry_ms = expire(topic, wall_ms);
-        find_spare(topic, !wn_disk_is_short(shard), &topic->spare);
+        wn_set_keep_only(&topic->spare, wn_stream_offsets(topic->stream));
+        if (topic->has_batches)
+            keep_whole_entries(topic, &topic->spare);
         if (wn_set_next(&topic->spare, topic->visible_end) != WN_NO_OFFSET) {
             wn_set_remove(&topic->spare, (wn_range){topic->visible_end, WN_NO_OFFSET});
             topic->expiry_ms = wall_ms;
@@ -210,9 +243,10 @@ static void sweep_topic(wn_topic *topic, uint64_t wall_ms)
         shard->budget -= (int64_t)wn_stream_page_count(topic->stream);
     }
     shard->next_expiry_ms = WN_MIN(shard->next_expiry_ms, topic->expiry_ms);
-    wn_measure_state(topic);
-    wn_link_remove(&topic->untidy);
-    shard->budget -= 8 + (int64_t)HASH_COUNT(topic->subscriptions);
+    wn_measure_state(topic, shard->census.state_bytes);
+    if (!has_changed_meanwhile)
+        wn_link_remove(&topic->untidy);
+    shard->budget -= COST_OF_A_TOPIC;
 }
 
 typedef struct {
@@ -305,18 +339,26 @@ static void begin_sweep(wn_shard *shard, uint64_t wall_ms)
     shard->index_bytes = wn_store_get_stats(shard->store).index_bytes;
 }
 
+static bool is_sweeping(const wn_shard *shard)
+{
+    return shard->census.topic || !wn_list_is_empty(&shard->sweeping);
+}
+
 uint64_t wn_retention_tend(wn_shard *shard, uint64_t now_ms)
 {
     if (now_ms < shard->next_sweep_ms)
         return shard->next_sweep_ms;
     uint64_t wall_ms = shard->env->wall_ms(shard->env);
     wn_record_acks(shard);
-    if (wn_list_is_empty(&shard->sweeping))
+    if (!is_sweeping(shard))
         begin_sweep(shard, wall_ms);
-    shard->budget = SWEEP_BUDGET;
-    while (shard->budget > 0 && !wn_list_is_empty(&shard->sweeping))
-        sweep_topic(WN_CONTAINER(shard->sweeping.next, wn_topic, untidy), wall_ms);
-    bool is_done = wn_list_is_empty(&shard->sweeping);
+    for (shard->budget = SWEEP_BUDGET; shard->budget > 0 && is_sweeping(shard);) {
+        if (!shard->census.topic)
+            begin_census(WN_CONTAINER(shard->sweeping.next, wn_topic, untidy), wall_ms);
+        if (take_census(shard))
+            sweep_topic(shard->census.topic, wall_ms);
+    }
+    bool is_done = !is_sweeping(shard);
     if (is_done)
         fit_all_spare(shard);
     shard->sweep_spent_ms += shard->env->monotonic_ms(shard->env) - now_ms;

@@ -64,6 +64,14 @@ typedef struct {
     uint64_t publisher; /* A mark of its client id, for no-local; or 0. */
 } wn_label;
 
+/* A sweep's pass over one topic's subscriptions, which may take many turns. */
+typedef struct {
+    wn_topic *topic; /* NULL if none is under way. */
+    wn_subscription *next;
+    wn_set spare; /* Stored when it began, and needed by none of those before `next`. */
+    size_t state_bytes;
+} wn_census;
+
 struct wn_shard {
     wn_env *env;
     const wn_settings *settings;
@@ -111,8 +119,9 @@ struct wn_shard {
     wn_error failure;
 
     /* Housekeeping. */
-    wn_link untidy;    /* Topics that changed since they were last swept. */
-    wn_link sweeping;  /* Those that the sweep under way has yet to reach. */
+    wn_link untidy;   /* Topics that changed since they were last swept. */
+    wn_link sweeping; /* Those that the sweep under way has yet to reach. */
+    wn_census census;
     wn_link lingering; /* Non-durable subscriptions that wait for a consumer to come back from a seek. */
     uint64_t next_sweep_ms, sweep_spent_ms, next_expiry_ms;
     uint64_t spare_bytes, state_bytes; /* Sums over the topics. */
@@ -168,9 +177,9 @@ struct wn_topic {
 
     const struct wn_jms_client *creator; /* Of a temporary one. */
 
-    uint64_t recovered_end; /* Messages below it are from before this run. */
-    size_t filtered_count;
-    wn_link withholding; /* Extras of routings that hold back a delayed message. */
+    uint64_t recovered_end;              /* Messages below it are from before this run. */
+    size_t filtered_count, reader_count; /* Of subscriptions. */
+    wn_link withholding;                 /* Extras of routings that hold back a delayed message. */
     wn_idmap open_batches;
     struct wn_topic_columns *columns; /* NULL until a selector has gone over its backlog. */
 

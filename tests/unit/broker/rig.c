@@ -10,7 +10,12 @@ static void ignore(void *owner)
     (void)owner;
 }
 
-static const wn_producer_port producer_port = {ignore, ignore};
+static void forget_producer(void *owner)
+{
+    ((rig *)owner)->producer = NULL;
+}
+
+static const wn_producer_port producer_port = {ignore, forget_producer};
 
 rig *rig_new(uint64_t seed)
 {
@@ -26,7 +31,8 @@ rig *rig_new(uint64_t seed)
 
 wn_status rig_try_start(rig *self, wn_error *error)
 {
-    wn_producer_request request = {.topic = &self->topic, .address = "test", .port = &producer_port};
+    wn_producer_request request = {
+        .topic = &self->topic, .address = "test", .port = &producer_port, .owner = self};
     wn_status status =
         wn_shard_open(&self->fake->env, self->settings, "data", self->factory, &self->shard, error);
     if (status != WN_OK)
@@ -49,7 +55,8 @@ bool rig_stop(rig *self)
     if (!self->shard)
         return false;
     wn_shard_stop(self->shard);
-    wn_producer_detach(self->producer);
+    if (self->producer)
+        wn_producer_detach(self->producer);
     fake_env_run_jobs(self->fake);
     bool is_clean = !wn_shard_failure(self->shard);
     wn_shard_free(self->shard);
