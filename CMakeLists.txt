@@ -29,6 +29,7 @@ endif()
 if(WINNOW_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  add_compile_definitions(WN_WORTH_WARMING=1)
 endif()
 if(WINNOW_FUZZ)
   # A call for each check of an address, in place of inline code, makes the build much quicker.
@@ -110,11 +111,18 @@ add_plugin(plugins content jansson)
 add_plugin(plugins ratelimit m)
 add_plugin(bench accept_all)
 
-file(GLOB load_sources CONFIGURE_DEPENDS bench/load/*.c)
-add_executable(load ${load_sources})
-set_target_properties(load PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
-target_compile_options(load PRIVATE -Wconversion)
-target_link_libraries(load PRIVATE wn_client)
+# The folder bench/NAME becomes the program bench/NAME.
+function(add_bench_program name)
+  file(GLOB sources CONFIGURE_DEPENDS bench/${name}/*.c)
+  add_executable(${name} ${sources})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+  target_compile_options(${name} PRIVATE -Wconversion)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()
+
+add_bench_program(evaluate libwinnow)
+add_bench_program(load wn_client)
+add_bench_program(relay wn_client)
 
 include(cmake/install.cmake)
 

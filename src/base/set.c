@@ -1,49 +1,118 @@
 #include "base/set.h"
 
 #include "base/set_bitmaps.h"
+#include "base/set_runs.h"
 
 /* Below this share of a set, copying run by run beats copying all of it and trimming. */
 enum { FEW_OF_MANY = 1024 };
 
-void wn_set_clear(wn_set *set)
+/* Longer than this, a run is cheaper to list than to spell out in bits. */
+enum { LONG_RUN = 4096 };
+
+static wn_runs *runs_of(const wn_set *set)
 {
-    free(set->bits);
-    wn_bitmaps_free(set->bitmaps);
-    set->bits = NULL;
-    set->bitmaps = NULL;
-    set->range = (wn_range){0};
+    return !wn_set_is_range(set) && set->tag == WN_SET_OF_RUNS ? set->body : NULL;
 }
 
-static bool is_range(const wn_set *set)
+static wn_bitmaps *bitmaps_of(const wn_set *set)
 {
-    return !set->bits && !set->bitmaps;
+    return !wn_set_is_range(set) && set->tag == WN_SET_OF_BITMAPS ? set->body : NULL;
+}
+
+/* One range, or a list of them. */
+static bool is_plain(const wn_set *set)
+{
+    return wn_set_is_range(set) || runs_of(set);
+}
+
+static wn_range span_of_plain(const wn_set *set)
+{
+    const wn_runs *runs = runs_of(set);
+    return runs ? (wn_range){runs->items[0].from, runs->items[runs->count - 1].to} : set->range;
+}
+
+/* Both leave the set empty if given NULL. */
+static void hold_bits(wn_set *set, wn_bits *bits)
+{
+    *set = (wn_set){.body = bits, .tag = bits ? WN_SET_OF_BITS : 0};
+}
+
+static void hold_bitmaps(wn_set *set, wn_bitmaps *bitmaps)
+{
+    *set = (wn_set){.body = bitmaps, .tag = bitmaps ? WN_SET_OF_BITMAPS : 0};
+}
+
+void wn_set_clear(wn_set *set)
+{
+    if (bitmaps_of(set))
+        wn_bitmaps_free(set->body);
+    else if (!wn_set_is_range(set))
+        free(set->body);
+    set->range = (wn_range){0};
 }
 
 /* The caller goes on to make sure that it is not empty. */
 static void become_bitmaps(wn_set *set)
 {
-    if (set->bitmaps)
+    if (bitmaps_of(set))
         return;
     wn_bitmaps *all = NULL;
     WN_SET_EACH_RANGE (run, set, WN_EVERY_OFFSET)
         all = wn_bitmaps_add(all, run);
     wn_set_clear(set);
-    set->bitmaps = all;
+    hold_bitmaps(set, all);
 }
 
-/* Takes the cheapest form that can have gaps, with room for `extra` more members within `span`. */
-static void make_room(wn_set *set, wn_range span, uint64_t extra)
+/* Makes it bits, with room for `extra` more members within `span`. False, with nothing changed, if those
+ * would not be worth it. */
+static bool become_bits(wn_set *set, wn_range span, uint64_t extra)
 {
-    wn_range had = set->range;
-    if (is_range(set) && had.from < had.to) {
+    wn_bits *bits = wn_set_bits(set);
+    if (bitmaps_of(set))
+        return false;
+    if (!bits && !wn_set_is_empty(set)) {
+        wn_range had = span_of_plain(set);
         span = (wn_range){WN_MIN(span.from, had.from), WN_MAX(span.to, had.to)};
-        extra += had.to - had.from;
+        extra += wn_set_count(set);
     }
-    if (set->bitmaps || !wn_bits_make_room(&set->bits, span, extra)) {
+    bool was_bits = bits != NULL;
+    if (!wn_bits_make_room(&bits, span, extra))
+        return false;
+    if (!was_bits) {
+        WN_SET_EACH_RANGE (run, set, WN_EVERY_OFFSET)
+            wn_bits_add(bits, run);
+        wn_set_clear(set);
+    }
+    hold_bits(set, bits);
+    return true;
+}
+
+/* Takes the cheapest form that can have a gap in its range, or `range` added. */
+static void make_room(wn_set *set, wn_range range, uint64_t extra)
+{
+    bool has_long_run = wn_set_is_range(set) && set->range.to - set->range.from + extra > LONG_RUN;
+    if (runs_of(set) || (!has_long_run && become_bits(set, range, extra)))
+        return;
+    if (!wn_set_is_range(set)) {
         become_bitmaps(set);
-    } else if (had.from < had.to) {
-        wn_bits_add(set->bits, had);
-        set->range = (wn_range){0};
+        return;
+    }
+    wn_runs *runs = wn_malloc(sizeof *runs);
+    runs->count = 1;
+    runs->items[0] = set->range;
+    *set = (wn_set){.body = runs, .tag = WN_SET_OF_RUNS};
+}
+
+/* Changes a list of runs, and takes another form if it has become too short or too long. */
+static void change_runs(wn_set *set, void (*change)(wn_runs *, wn_range), wn_range range)
+{
+    wn_runs *runs = set->body;
+    change(runs, range);
+    if (runs->count <= 1) {
+        set->range = runs->count == 1 ? runs->items[0] : (wn_range){0};
+        free(runs);
+    } else if (runs->count > WN_MOST_RUNS && !become_bits(set, runs->items[0], 0)) {
+        become_bitmaps(set);
     }
 }
 
@@ -51,22 +120,22 @@ void wn_set_add_slowly(wn_set *set, wn_range range)
 {
     if (range.from >= range.to)
         return;
-    if (wn_set_is_empty(set)) {
-        set->range = range;
-    } else if (is_range(set) && range.from <= set->range.to && range.to >= set->range.from) {
+    if (wn_set_is_range(set) && range.from <= set->range.to && range.to >= set->range.from) {
         set->range = (wn_range){WN_MIN(range.from, set->range.from), WN_MAX(range.to, set->range.to)};
     } else {
         make_room(set, range, range.to - range.from);
-        if (set->bits)
-            wn_bits_add(set->bits, range);
+        if (wn_set_bits(set))
+            wn_bits_add(set->body, range);
+        else if (runs_of(set))
+            change_runs(set, wn_runs_add, range);
         else
-            set->bitmaps = wn_bitmaps_add(set->bitmaps, range);
+            hold_bitmaps(set, wn_bitmaps_add(set->body, range));
     }
 }
 
 void wn_set_remove_slowly(wn_set *set, wn_range range)
 {
-    if (is_range(set)) {
+    if (wn_set_is_range(set)) {
         range = wn_range_overlap(range, set->range);
         if (range.from == range.to)
             return;
@@ -80,20 +149,26 @@ void wn_set_remove_slowly(wn_set *set, wn_range range)
         }
         make_room(set, set->range, 0);
     }
-    if (set->bits)
-        set->bits = wn_bits_remove(set->bits, range);
-    else if (set->bitmaps)
-        set->bitmaps = wn_bitmaps_remove(set->bitmaps, range);
+    if (wn_set_bits(set))
+        hold_bits(set, wn_bits_remove(set->body, range));
+    else if (bitmaps_of(set))
+        hold_bitmaps(set, wn_bitmaps_remove(set->body, range));
+    else if (range.from < range.to)
+        change_runs(set, wn_runs_remove, range);
 }
 
 bool wn_set_has_slowly(const wn_set *set, uint64_t offset)
 {
-    return wn_bitmaps_has(set->bitmaps, offset);
+    return runs_of(set) ? wn_runs_count_within(set->body, wn_range_of(offset)) > 0
+                        : wn_bitmaps_has(set->body, offset);
 }
 
 uint64_t wn_set_next_slowly(const wn_set *set, uint64_t from)
 {
-    return set->bits ? wn_bits_next(set->bits, from) : wn_bitmaps_next(set->bitmaps, from);
+    if (!runs_of(set))
+        return wn_set_bits(set) ? wn_bits_next(set->body, from) : wn_bitmaps_next(set->body, from);
+    wn_range run = wn_runs_next_range(set->body, (wn_range){from, WN_NO_OFFSET});
+    return run.from < run.to ? run.from : WN_NO_OFFSET;
 }
 
 bool wn_set_has_any(const wn_set *set, wn_range range)
@@ -103,22 +178,24 @@ bool wn_set_has_any(const wn_set *set, wn_range range)
 
 uint64_t wn_set_count(const wn_set *set)
 {
-    return set->bits ? set->bits->count : wn_set_count_within(set, WN_EVERY_OFFSET);
+    return wn_set_bits(set) ? wn_set_bits(set)->count : wn_set_count_within(set, WN_EVERY_OFFSET);
 }
 
 uint64_t wn_set_count_within(const wn_set *set, wn_range range)
 {
-    if (set->bits)
-        return wn_bits_count_within(set->bits, range);
-    if (set->bitmaps)
-        return wn_bitmaps_count_within(set->bitmaps, range);
+    if (wn_set_bits(set))
+        return wn_bits_count_within(set->body, range);
+    if (bitmaps_of(set))
+        return wn_bitmaps_count_within(set->body, range);
+    if (runs_of(set))
+        return wn_runs_count_within(set->body, range);
     range = wn_range_overlap(range, set->range);
     return range.to - range.from;
 }
 
 uint64_t wn_set_previous(const wn_set *set, uint64_t to)
 {
-    if (is_range(set)) {
+    if (wn_set_is_range(set)) {
         to = WN_MIN(to, set->range.to);
         return to > set->range.from ? to - 1 : WN_NO_OFFSET;
     }
@@ -141,9 +218,11 @@ uint64_t wn_set_previous(const wn_set *set, uint64_t to)
 
 wn_range wn_set_next_range(const wn_set *set, wn_range window)
 {
-    if (set->bits)
-        return wn_bits_next_range(set->bits, window);
-    return set->bitmaps ? wn_bitmaps_next_range(set->bitmaps, window) : wn_range_overlap(set->range, window);
+    if (wn_set_bits(set))
+        return wn_bits_next_range(set->body, window);
+    if (runs_of(set))
+        return wn_runs_next_range(set->body, window);
+    return bitmaps_of(set) ? wn_bitmaps_next_range(set->body, window) : wn_range_overlap(set->range, window);
 }
 
 static void add_runs(wn_set *set, const wn_set *other, wn_range window)
@@ -154,8 +233,8 @@ static void add_runs(wn_set *set, const wn_set *other, wn_range window)
 
 void wn_set_get_words(const wn_set *set, wn_range window, uint64_t *words)
 {
-    if (set->bitmaps) {
-        wn_bitmaps_get_words(set->bitmaps, window, words);
+    if (bitmaps_of(set)) {
+        wn_bitmaps_get_words(set->body, window, words);
         return;
     }
     WN_SET_EACH_RANGE (run, set, window)
@@ -165,15 +244,14 @@ void wn_set_get_words(const wn_set *set, wn_range window, uint64_t *words)
 
 void wn_set_add_all(wn_set *set, const wn_set *other)
 {
-    if (other->bitmaps) {
+    if (bitmaps_of(other)) {
         become_bitmaps(set);
-        set->bitmaps = wn_bitmaps_add_all(set->bitmaps, other->bitmaps);
+        hold_bitmaps(set, wn_bitmaps_add_all(set->body, bitmaps_of(other)));
         return;
     }
-    if (other->bits)
-        make_room(set, wn_bits_span(other->bits), other->bits->count);
-    if (set->bits && other->bits)
-        wn_bits_add_all(set->bits, other->bits);
+    const wn_bits *bits = wn_set_bits(other);
+    if (bits && become_bits(set, wn_bits_span(bits), bits->count))
+        wn_bits_add_all(set->body, bits);
     else
         add_runs(set, other, WN_EVERY_OFFSET);
 }
@@ -188,24 +266,23 @@ void wn_set_add_within(wn_set *set, const wn_set *other, wn_range window)
 
 void wn_set_remove_all(wn_set *set, const wn_set *other)
 {
-    if (is_range(other)) {
+    if (wn_set_is_range(other)) {
         wn_set_remove(set, other->range);
         return;
     }
-    if (is_range(set)) {
-        if (!wn_set_has_any(other, set->range))
+    if (is_plain(set) && !runs_of(other)) {
+        wn_range span = span_of_plain(set);
+        if (!wn_set_has_any(other, span))
             return;
-        if (other->bitmaps)
+        if (bitmaps_of(other) || !become_bits(set, span, 0))
             become_bitmaps(set);
-        else
-            make_room(set, set->range, 0);
     }
-    if (set->bitmaps && other->bitmaps) {
-        set->bitmaps = wn_bitmaps_remove_all(set->bitmaps, other->bitmaps);
-    } else if (set->bits && other->bits) {
-        set->bits = wn_bits_filter(set->bits, other->bits, false);
+    if (bitmaps_of(set) && bitmaps_of(other)) {
+        hold_bitmaps(set, wn_bitmaps_remove_all(set->body, bitmaps_of(other)));
+    } else if (wn_set_bits(set) && wn_set_bits(other)) {
+        hold_bits(set, wn_bits_filter(set->body, wn_set_bits(other), false));
     } else {
-        WN_SET_EACH_RANGE (run, other, set->bits ? wn_bits_span(set->bits) : WN_EVERY_OFFSET)
+        WN_SET_EACH_RANGE (run, other, wn_set_bits(set) ? wn_bits_span(set->body) : WN_EVERY_OFFSET)
             wn_set_remove(set, run);
     }
 }
@@ -228,19 +305,23 @@ static void keep_only_in_range(wn_set *set, const wn_set *other)
 
 void wn_set_keep_only(wn_set *set, const wn_set *other)
 {
-    if (is_range(other)) {
-        wn_set_remove(set, (wn_range){0, other->range.from});
-        wn_set_remove(set, (wn_range){other->range.to, WN_NO_OFFSET});
-    } else if (is_range(set)) {
+    if (is_plain(other)) {
+        uint64_t end = 0;
+        WN_SET_EACH_RANGE (run, other, WN_EVERY_OFFSET) {
+            wn_set_remove(set, (wn_range){end, run.from});
+            end = run.to;
+        }
+        wn_set_remove(set, (wn_range){end, WN_NO_OFFSET});
+    } else if (wn_set_is_range(set)) {
         keep_only_in_range(set, other);
-    } else if (set->bitmaps && other->bitmaps) {
-        set->bitmaps = wn_bitmaps_keep_only(set->bitmaps, other->bitmaps);
-    } else if (set->bits && other->bits) {
-        set->bits = wn_bits_filter(set->bits, other->bits, true);
+    } else if (bitmaps_of(set) && bitmaps_of(other)) {
+        hold_bitmaps(set, wn_bitmaps_keep_only(set->body, bitmaps_of(other)));
+    } else if (wn_set_bits(set) && wn_set_bits(other)) {
+        hold_bits(set, wn_bits_filter(set->body, wn_set_bits(other), true));
     } else {
         wn_set both = {0};
-        WN_SET_EACH_RANGE (run, set->bits ? set : other, WN_EVERY_OFFSET)
-            add_runs(&both, set->bits ? other : set, run);
+        WN_SET_EACH_RANGE (run, bitmaps_of(set) ? other : set, WN_EVERY_OFFSET)
+            add_runs(&both, bitmaps_of(set) ? set : other, run);
         wn_set_clear(set);
         *set = both;
     }
@@ -248,7 +329,9 @@ void wn_set_keep_only(wn_set *set, const wn_set *other)
 
 size_t wn_set_memory(const wn_set *set)
 {
-    if (set->bits)
-        return sizeof *set->bits + set->bits->capacity * sizeof(uint64_t);
-    return set->bitmaps ? wn_bitmaps_memory(set->bitmaps) : 0;
+    if (wn_set_bits(set))
+        return sizeof(wn_bits) + wn_set_bits(set)->capacity * sizeof(uint64_t);
+    if (runs_of(set))
+        return sizeof(wn_runs);
+    return bitmaps_of(set) ? wn_bitmaps_memory(set->body) : 0;
 }

@@ -134,12 +134,13 @@ void wn_apply_subscription(wn_shard *shard, wn_reader *reader)
         reader->failed = true;
         return;
     }
-    wn_subscription *subscription = wn_calloc(1, sizeof *subscription);
+    wn_subscription *subscription = wn_calloc(1, sizeof *subscription + name.len + 1);
     subscription->topic = topic;
     subscription->id = id;
-    subscription->name = wn_bytes_dup(name);
+    wn_put_bytes((uint8_t *)subscription->name, name);
     subscription->is_durable = flags & WN_SUBSCRIPTION_IS_DURABLE;
     subscription->is_reader = flags & WN_SUBSCRIPTION_IS_READER;
+    topic->reader_count += subscription->is_reader;
     subscription->flags = flags;
     subscription->no_local = no_local;
     subscription->aged_offset = WN_NO_OFFSET;
@@ -155,7 +156,10 @@ void wn_apply_subscription(wn_shard *shard, wn_reader *reader)
 void wn_subscription_free(wn_subscription *subscription)
 {
     wn_topic *topic = subscription->topic;
+    if (topic->shard->census.next == subscription)
+        topic->shard->census.next = subscription->hh.next;
     wn_dispatchers_free(subscription);
+    topic->reader_count -= subscription->is_reader;
     lose_standing(subscription);
     leave_index(subscription);
     end_sift(subscription);
@@ -174,7 +178,6 @@ void wn_subscription_free(wn_subscription *subscription)
     WN_TABLE_REMOVE(topic->subscriptions, subscription);
     wn_mark_untidy(topic);
     free((void *)subscription->properties.items);
-    free(subscription->name);
     free(subscription);
 }
 
@@ -284,6 +287,8 @@ void wn_apply_seek(wn_shard *shard, wn_reader *reader)
     if (!wn_set_is_empty(&subscription->pending)) {
         /* What was spare may be needed again. */
         wn_set_clear(&topic->spare);
+        if (shard->census.topic == topic)
+            wn_set_remove_all(&shard->census.spare, &subscription->pending);
         topic->backlog_bound = wn_stream_bytes(topic->stream);
         if (wn_is_filtered(subscription) || subscription->no_local || wn_is_queue(subscription)) {
             wn_sift *sift = begin_sift(subscription, (wn_range){from, topic->next_offset});
@@ -325,7 +330,7 @@ void wn_apply_sifted(wn_shard *shard, wn_reader *reader)
     wn_set_read(&subscription->unreadable, reader);
     /* Routing stops at the sift, so the misses can be nowhere else. */
     if (subscription->routing)
-        wn_set_remove_all(&subscription->routing->unrouted, &misses);
+        wn_set_remove_all(&subscription->unrouted, &misses);
     remove_pending(subscription, &misses);
     wn_set_clear(&misses);
     subscription->sift->offsets.from = reached;

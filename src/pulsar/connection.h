@@ -65,6 +65,9 @@ wn_status wn_register_schema(wn_connection *, const wn_topic_name *, const Wn__P
 /* Whether a client with that schema, which may be NULL, may attach. */
 wn_status wn_check_schema(wn_connection *, const wn_topic_name *, const Wn__Pb__Schema *, wn_error *);
 
+/* Has what the next frames need fetched into the cache. Returns how many bytes that covers. */
+size_t wn_look_ahead(const wn_connection *connection, wn_bytes input);
+
 void wn_drop_producers(wn_connection *connection);
 void wn_drop_consumers(wn_connection *connection);
 void wn_resume_consumers(wn_connection *connection);

@@ -59,7 +59,10 @@ static void on_reached_end(void *owner)
     self->knows_the_end = true;
 }
 
-static const wn_subscriber_port port = {wn_write_delivery, on_activity_changed, on_closed, on_reached_end};
+static const wn_subscriber_port port = {.deliver = wn_write_delivery,
+                                        .activity_changed = on_activity_changed,
+                                        .closed = on_closed,
+                                        .reached_end = on_reached_end};
 
 /* The caller frees `items`. */
 static wn_properties properties_of(Wn__Pb__Property *const *pairs, size_t count)
