@@ -63,6 +63,12 @@ add_custom_command(
 add_library(wn_generated STATIC ${generated}.c)
 target_link_libraries(wn_generated PUBLIC protobuf-c)
 
+# The API's description is served from inside the program.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/http/openapi.json)
+file(READ src/http/openapi.json description HEX)
+string(REGEX REPLACE "(..)" "0x\\1," description "${description}")
+file(CONFIGURE OUTPUT generated/http/openapi.inc CONTENT "${description}\n")
+
 add_room(base roaring isal xxhash inih utf8proc m)
 add_room(selector wn_base utf8proc)
 add_room(match wn_selector)

@@ -108,6 +108,22 @@ need_venv() {
     PATH=$venv/bin:$PATH
 }
 
+# Before Debian 13 it is in the package of the Prometheus server, which would start if it were installed.
+need_promtool() {
+    local folder=$build/promtool
+    PATH=$PATH:$folder/usr/bin
+    is_present promtool && return
+    is_present apt-get || fail "install Prometheus's promtool, and try again"
+    say "unpacking promtool in $folder"
+    apt_get update || say "apt-get update failed; trying the package lists that are here"
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    (cd "$folder" && { apt-get -qq download promtool 2>/dev/null || apt-get -qq download prometheus; }) >&2 ||
+        fail "could not download promtool"
+    dpkg-deb --fsys-tarfile "$folder"/*.deb | tar -x -C "$folder" ./usr/bin/promtool
+    rm "$folder"/*.deb
+}
+
 has_jdk() {
     local version
     version=$(javac -version 2>&1 | grep '^javac ') && is_at_least "$java_oldest" "${version#javac }"

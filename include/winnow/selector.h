@@ -45,6 +45,32 @@ WN_PUBLIC wn_truth wn_selector_evaluate(const wn_selector *selector, wn_lookup l
 /* The text that it was compiled from, followed by a NUL. */
 WN_PUBLIC wn_bytes wn_selector_text(const wn_selector *selector);
 
+enum { WN_CLAUSE_TEST, WN_CLAUSE_AND, WN_CLAUSE_OR, WN_CLAUSE_NOT };
+
+typedef struct {
+    wn_bytes name;
+    wn_value value; /* Its text is the look-up's own. */
+} wn_seen;
+
+/* A part of a selector as it was written, and what it comes to for one message. */
+typedef struct wn_clause {
+    uint32_t kind;
+    wn_truth truth;
+    size_t from, to;   /* Its bytes in wn_selector_text(), without brackets around it. */
+    int is_decisive;   /* It is among the reasons for the value of the whole. */
+    int is_wrong_type; /* A test that is not true, and met a value of a type that it cannot use. */
+    const struct wn_clause *operands;
+    size_t operand_count;
+    const wn_seen *seen; /* Of a test: the first 16 different names in it. */
+    size_t seen_count;
+} wn_clause;
+
+/* Evaluates every clause, even those that cannot change the result. It costs about as much as compiling. */
+WN_PUBLIC wn_clause *wn_selector_explain(const wn_selector *selector, wn_lookup lookup, void *context);
+
+/* Takes what wn_selector_explain() returned, or NULL. */
+WN_PUBLIC void wn_clause_free(wn_clause *whole);
+
 #ifdef __cplusplus
 }
 #endif

@@ -209,6 +209,7 @@ void wn_settings_free(wn_settings *settings)
     }
     wn_plugin_settings_free(settings);
     free(settings->data_dir);
+    free(settings->listen_http_hosts);
     free(settings);
 }
 
@@ -216,7 +217,7 @@ static bool is_same(const wn_setting *setting, const void *a, const void *b, siz
 {
     const void *one = (const char *)a + offset;
     const void *other = (const char *)b + offset;
-    if (setting->kind == WN_SETTING_PATH)
+    if (setting->kind == WN_SETTING_PATH || setting->kind == WN_SETTING_HOSTS)
         return strcmp(*(char *const *)one, *(char *const *)other) == 0;
     if (setting->kind == WN_SETTING_ADDRESS) {
         const wn_address *here = one;

@@ -42,8 +42,11 @@ typedef struct wn_plugin_section {
     bool is_from_file;
 } wn_plugin_section;
 
+enum { WN_LOG_AS_TEXT, WN_LOG_AS_JSON };
+
 typedef struct {
     wn_address listen_pulsar, listen_amqp, listen_http;
+    char *listen_http_hosts; /* Separated by commas, with no spaces. Empty for none. */
     wn_address advertise_pulsar;
     char *data_dir;
     uint64_t data_segment_size;
@@ -51,6 +54,7 @@ typedef struct {
     uint64_t data_columns_size;
     uint64_t column_rows; /* The messages in a column block. Only tests change it. */
     uint64_t log_level;   /* A wn_level. */
+    uint64_t log_format;
     bool namespaces_auto_create;
     uint64_t pulsar_keep_alive, amqp_idle_timeout;
     uint64_t limits_message_size, limits_batch_size, limits_properties;
@@ -59,6 +63,7 @@ typedef struct {
     uint64_t limits_selector_size, limits_selector_depth;
     uint64_t limits_connections, limits_consumers, limits_producers, limits_unacked;
     uint64_t limits_transaction_size, limits_handshake_time;
+    uint64_t limits_metrics_topics, limits_metrics_subscriptions;
     wn_topic_settings topic;                 /* For topics that no section fits. */
     struct wn_topic_section *topic_sections; /* The first that fits wins. */
     wn_plugin_section *plugin_sections;      /* Likewise; the broker-wide one, if there is one, is last. */

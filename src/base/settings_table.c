@@ -21,7 +21,9 @@ const wn_setting wn_setting_table[] = {
     ROW("listen.amqp", listen_amqp, ADDRESS, "127.0.0.1:5672", 0, 65535, OR_NONE,
         "Where JMS and other AMQP 1.0 clients connect. Port 0 takes a free one."),
     ROW("listen.http", listen_http, ADDRESS, "127.0.0.1:8080", 0, 65535, OR_NONE,
-        "Where the admin API and the health check are served. Port 0 takes a free one."),
+        "Where the console, the APIs and the metrics are served. Port 0 takes a free one."),
+    ROW("listen.http_hosts", listen_http_hosts, HOSTS, "none", 0, 0, OR_NONE,
+        "The names by which HTTP clients may call the broker, besides localhost and IP addresses."),
     ROW("advertise.pulsar", advertise_pulsar, ADDRESS, "none", 1, 65535, OR_NONE,
         "Where lookups send clients. With none, to the address that they came by."),
     ROW("data.dir", data_dir, PATH, "./data", 0, 0, BOUNDED,
@@ -34,6 +36,8 @@ const wn_setting wn_setting_table[] = {
         "The disk for columns, which speed up selectors over a backlog. The least recently used give way."),
     ROW("log.level", log_level, LEVEL, "info", 0, 0, BOUNDED,
         "The least serious events that are written to standard error."),
+    ROW("log.format", log_format, FORMAT, "text", 0, 0, BOUNDED,
+        "Whether each event is a line of text or a JSON object."),
     ROW("namespaces.auto_create", namespaces_auto_create, SWITCH, "true", 0, 0, BOUNDED,
         "Whether a topic may be in a tenant and namespace that nobody made."),
     ROW("pulsar.keep_alive", pulsar_keep_alive, TIME, "30s", 10, DAYS(1), BOUNDED,
@@ -86,6 +90,10 @@ const wn_setting wn_setting_table[] = {
         "The most that one transaction may send and acknowledge."),
     ROW("limits.handshake_time", limits_handshake_time, TIME, "10s", 10, HOURS(1), BOUNDED,
         "How long a new connection has to introduce itself before it is closed."),
+    ROW("limits.metrics_topics", limits_metrics_topics, COUNT, "1000", 0, 100000, BOUNDED,
+        "The most topics with series of their own in /metrics. The rest count only in the totals."),
+    ROW("limits.metrics_subscriptions", limits_metrics_subscriptions, COUNT, "1000", 0, 100000, BOUNDED,
+        "The same for subscriptions."),
 };
 
 const size_t wn_setting_count = WN_COUNT(wn_setting_table);

@@ -7,13 +7,15 @@
 #include "base/settings.h"
 
 typedef enum {
-    WN_SETTING_COUNT, /* These four are held as uint64_t. */
+    WN_SETTING_COUNT, /* These five are held as uint64_t. */
     WN_SETTING_SIZE,
     WN_SETTING_TIME,
     WN_SETTING_LEVEL,
+    WN_SETTING_FORMAT,
     WN_SETTING_SWITCH,  /* bool */
     WN_SETTING_ADDRESS, /* wn_address; the range is the port's. */
     WN_SETTING_PATH,    /* char *, owned */
+    WN_SETTING_HOSTS,   /* The same. */
     WN_SETTING_TEXT     /* Any. */
 } wn_setting_kind;
 

@@ -40,6 +40,7 @@ static const word levels[] = {{"error", WN_LEVEL_ERROR},
                               {"info", WN_LEVEL_INFO},
                               {"debug", WN_LEVEL_DEBUG},
                               {0}};
+static const word formats[] = {{"text", WN_LOG_AS_TEXT}, {"json", WN_LOG_AS_JSON}, {0}};
 static const word switches[] = {{"true yes on 1", 1}, {"false no off 0", 0}, {0}};
 
 static const word *words_of(const wn_setting *setting)
@@ -47,7 +48,8 @@ static const word *words_of(const wn_setting *setting)
     static const word *const by_kind[] = {
         [WN_SETTING_COUNT] = no_units, [WN_SETTING_SIZE] = size_units, [WN_SETTING_TIME] = time_units,
         [WN_SETTING_LEVEL] = levels,   [WN_SETTING_SWITCH] = switches, [WN_SETTING_ADDRESS] = no_units,
-        [WN_SETTING_PATH] = no_units,  [WN_SETTING_TEXT] = no_units};
+        [WN_SETTING_PATH] = no_units,  [WN_SETTING_TEXT] = no_units,   [WN_SETTING_FORMAT] = formats,
+        [WN_SETTING_HOSTS] = no_units};
     return by_kind[setting->kind];
 }
 
@@ -200,12 +202,36 @@ static bool parse_path(wn_bytes text, char **path)
     return true;
 }
 
+static bool parse_hosts(wn_bytes text, char **hosts)
+{
+    wn_buffer list = {0};
+    bool is_valid = text.len > 0;
+    for (text = wn_bytes_is_any_case(text, "none") ? (wn_bytes){0} : text; is_valid && text.len > 0;) {
+        size_t comma = wn_text_find(text, ',');
+        wn_bytes rest = wn_text_trim(wn_text_before(text, comma));
+        wn_bytes host = take_while(&rest, is_in_host_name);
+        is_valid = host.len > 0 && rest.len == 0;
+        wn_write_bytes(&list, wn_bytes_of(list.len > 0 ? "," : ""));
+        wn_write_bytes(&list, host);
+        text = wn_text_trim(wn_text_from(text, comma + 1));
+    }
+    if (is_valid) {
+        free(*hosts);
+        *hosts = wn_bytes_dup(wn_buffer_bytes(&list));
+    }
+    wn_buffer_free(&list);
+    return is_valid;
+}
+
 static bool parse(const wn_setting *setting, wn_bytes text, void *field)
 {
     uint64_t value;
     switch (setting->kind) {
     case WN_SETTING_LEVEL:
-        return look_up(levels, text, field);
+    case WN_SETTING_FORMAT:
+        return look_up(words_of(setting), text, field);
+    case WN_SETTING_HOSTS:
+        return parse_hosts(text, field);
     case WN_SETTING_SWITCH:
         if (!look_up(switches, text, &value))
             return false;
@@ -269,6 +295,7 @@ void wn_setting_describe(const wn_setting *setting, wn_buffer *out)
     const word *words = words_of(setting);
     switch (setting->kind) {
     case WN_SETTING_LEVEL:
+    case WN_SETTING_FORMAT:
     case WN_SETTING_SWITCH:
         for (size_t i = 0; words[i].spellings; i++) {
             wn_bytes name = first_spelling(wn_bytes_of(words[i].spellings));
@@ -285,6 +312,9 @@ void wn_setting_describe(const wn_setting *setting, wn_buffer *out)
         break;
     case WN_SETTING_PATH:
         wn_buffer_printf(out, "a path of 1 to %d bytes", PATH_MAX_BYTES);
+        break;
+    case WN_SETTING_HOSTS:
+        wn_buffer_printf(out, "host names without ports, separated by commas");
         break;
     case WN_SETTING_TEXT:
         wn_buffer_printf(out, "text");

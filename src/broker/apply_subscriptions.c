@@ -1,5 +1,7 @@
 /* apply_subscriptions.c: applies the records about subscriptions. */
+#include "broker/absences.h"
 #include "broker/catalog.h"
+#include "broker/fates.h"
 #include "broker/marks.h"
 #include "broker/outcomes.h"
 #include "broker/overlay.h"
@@ -144,6 +146,7 @@ void wn_apply_subscription(wn_shard *shard, wn_reader *reader)
     subscription->flags = flags;
     subscription->no_local = no_local;
     subscription->aged_offset = WN_NO_OFFSET;
+    subscription->start_entry = topic->next_offset;
     take_standing(subscription);
     wn_work_init(subscription);
     WN_TABLE_ADD(topic->subscriptions, shard->seed, wn_bytes_of(subscription->name), subscription);
@@ -163,8 +166,11 @@ void wn_subscription_free(wn_subscription *subscription)
     lose_standing(subscription);
     leave_index(subscription);
     end_sift(subscription);
-    for (size_t i = 0; i < WN_SELECTOR_SLOTS; i++)
+    for (size_t i = 0; i < WN_SELECTOR_SLOTS; i++) {
+        wn_absences_remove(topic, subscription->selectors[i]);
         wn_selector_free(subscription->selectors[i]);
+    }
+    wn_fates_forget(subscription);
     wn_set_clear(&subscription->pending);
     wn_set_clear(&subscription->unreadable);
     wn_set_clear(&subscription->acked);
@@ -247,12 +253,15 @@ void wn_apply_configure(wn_shard *shard, wn_reader *reader)
     for (size_t i = 0; i < WN_SELECTOR_SLOTS; i++) {
         wn_selector *selector = selectors[i];
         has_changed |= !wn_selector_equal(selector, subscription->selectors[i]);
+        wn_absences_add(topic, selector);
+        wn_absences_remove(topic, subscription->selectors[i]);
         wn_selector_free(subscription->selectors[i]);
         subscription->selectors[i] = selector;
         wn_charge_state(topic, selector ? wn_selector_memory(selector) : 0);
     }
     if (!has_changed)
         return;
+    wn_fates_note_new_selector(subscription);
     leave_index(subscription);
     enter_index(subscription);
     subscription->trusted_from = wn_is_filtered(subscription) ? topic->next_offset : 0;
@@ -281,7 +290,9 @@ void wn_apply_seek(wn_shard *shard, wn_reader *reader)
     }
     subscription->trusted_from = subscription->passed_below = 0;
     subscription->start_form = (wn_start_form)form;
-    subscription->start_entry = wn_stream_entry_at(topic->stream, from).from;
+    wn_range entry = wn_stream_entry_at(topic->stream, from);
+    subscription->start_entry = entry.from == entry.to && form == WN_START_FREELY ? from : entry.from;
+    wn_fates_forget(subscription);
     wn_charge_state(topic, wn_set_memory(&subscription->pending));
 
     if (!wn_set_is_empty(&subscription->pending)) {

@@ -3,8 +3,10 @@
 #include "broker/columns.h"
 #include "broker/compaction.h"
 #include "broker/cursor.h"
+#include "broker/fates.h"
 #include "broker/marks.h"
 #include "broker/records.h"
+#include "broker/search.h"
 #include "broker/timers.h"
 
 /* More offsets, and more topics, than the unsynced end of a log can hold. */
@@ -173,6 +175,7 @@ static void free_topic(wn_topic *topic)
         next = each->hh.next;
         wn_sequence_free(topic, each);
     }
+    wn_searches_forget_topic(topic);
     wn_batches_forget_topic(topic);
     wn_columns_forget_topic(topic);
     wn_marks_free(topic);
@@ -260,8 +263,10 @@ static void expire(wn_topic *topic, const wn_set *expired)
             WN_SET_EACH_RANGE (run, expired, WN_EVERY_OFFSET)
                 count += wn_set_count_within(&each->pending, run);
         }
-        if (count > 0)
+        if (count > 0) {
+            wn_fates_note(each, WN_FATE_EXPIRED, expired);
             wn_subscription_discard(each, expired);
+        }
         each->expired += count;
     }
 }

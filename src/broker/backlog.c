@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "broker/catalog.h"
+#include "broker/fates.h"
 #include "broker/records.h"
 #include "broker/routing.h"
 
@@ -117,6 +118,14 @@ static uint64_t skip_below(wn_subscription *subscription, uint64_t end)
     return count;
 }
 
+static void expire_below(wn_subscription *subscription, uint64_t end)
+{
+    wn_record_acks(subscription->topic->shard);
+    wn_fates_note(subscription, WN_FATE_EXPIRED,
+                  &(wn_set){.range = {0, WN_MIN(end, subscription->topic->visible_end)}});
+    subscription->expired += skip_below(subscription, end);
+}
+
 /* The offset at that index of the backlog, or WN_NO_OFFSET. WN_AGAIN while selectors have yet to say. */
 static wn_status find_in_backlog(const wn_subscription *subscription, uint64_t index, wn_waiter *waiter,
                                  uint64_t *offset)
@@ -173,11 +182,11 @@ wn_status wn_backlog_expire(const wn_backlog_call *call, wn_position position)
         const wn_topic *topic = wn_member(call->shard, call->topic, i);
         wn_subscription *named = subscription_on(call, i);
         if (named)
-            named->expired += skip_below(named, ends[i].offset);
+            expire_below(named, ends[i].offset);
         for (wn_subscription *each = topic && !call->subscription.data ? topic->subscriptions : NULL; each;
              each = each->hh.next)
             if (wn_heeds_expiry(each))
-                each->expired += skip_below(each, ends[i].offset);
+                expire_below(each, ends[i].offset);
     }
     free(ends);
     return status;

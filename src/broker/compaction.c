@@ -1,6 +1,7 @@
 #include "broker/compaction.h"
 
 #include "broker/catalog.h"
+#include "broker/fates.h"
 #include "broker/flight.h"
 #include "broker/records.h"
 #include "message/body.h"
@@ -233,6 +234,8 @@ void wn_skip_superseded(wn_subscriber *subscriber)
     wn_superseded_release(subscriber->skipped);
     subscriber->skipped = compaction->superseded;
     wn_subscriber_forget_searches(subscriber);
+    wn_record_acks(subscriber->subscription->topic->shard);
+    wn_fates_note(subscriber->subscription, WN_FATE_SUPERSEDED, &subscriber->skipped->offsets);
     wn_subscription_skip(subscriber->subscription, &subscriber->skipped->offsets);
 }
 

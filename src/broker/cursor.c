@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "broker/absences.h"
 #include "broker/catalog.h"
 
 enum { MEMORY_SHARE = 8 };
@@ -200,6 +201,8 @@ wn_message *wn_cursor_view(wn_cursor *entry, uint64_t offset, uint32_t redeliver
 
 static void charge(wn_topic *topic, uint64_t decodes_before, uint64_t evaluated)
 {
+    if (topic->has_unseen_names)
+        wn_absences_meet_message(topic, &topic->shard->message);
     topic->parsed += topic->shard->message.decodes - decodes_before;
     topic->evaluated += evaluated;
     topic->shard->budget -= (int64_t)WN_MAX(evaluated, 1);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "broker/keys.h"
+#include "broker/rates.h"
 #include "broker/routing.h"
 
 enum { BYTES_PER_UNIT_OF_WORK = 4096 };
@@ -149,7 +150,9 @@ static bool hand_over(wn_subscriber *subscriber, const wn_delivery *delivery)
     }
     wn_topic *topic = subscriber->subscription->topic;
     subscriber->view.last_turn = ++subscriber->subscription->routing->turns_served;
+    wn_rates_before_delivery(topic, subscriber);
     topic->bytes_out += delivery->size;
+    topic->shard->bytes_out += delivery->size;
     topic->shard->budget -= 1 + (int64_t)(delivery->size / BYTES_PER_UNIT_OF_WORK);
     return true;
 }
@@ -197,6 +200,7 @@ static void take_off(wn_subscriber *subscriber, wn_cursor *entry, wn_range offse
     subscriber->view.sent += count;
     subscription->messages_out += count;
     subscription->topic->messages_out += count;
+    subscription->topic->shard->messages_out += count;
     wn_update_credit(subscriber);
 }
 

@@ -1,6 +1,8 @@
 #include "broker/footprint.h"
 
+#include "broker/absences.h"
 #include "broker/compaction.h"
+#include "broker/fates.h"
 #include "broker/groups.h"
 #include "broker/keys.h"
 #include "broker/ranks.h"
@@ -72,7 +74,8 @@ static size_t subscription_memory(const wn_subscription *subscription)
     for (size_t i = 0; i < subscription->properties.count; i++)
         bytes += sizeof(wn_property) + subscription->properties.items[i].name.len +
                  subscription->properties.items[i].text.len;
-    bytes += wn_tally_memory(&subscription->redeliveries) + wn_set_memory(&subscription->held_back);
+    bytes += wn_tally_memory(&subscription->redeliveries) + wn_set_memory(&subscription->held_back) +
+             wn_fates_memory(subscription);
     return subscription->routing ? bytes + routing_memory(subscription->routing) : bytes;
 }
 
@@ -108,7 +111,7 @@ void wn_measure_state(wn_topic *topic, size_t of_subscriptions)
 {
     size_t bytes = sizeof *topic + topic->hh.keylen + wn_set_memory(&topic->delayed) +
                    wn_set_memory(&topic->spare) + wn_marks_memory(topic) + wn_compaction_memory(topic) +
-                   (topic->stream ? wn_stream_memory(topic->stream) : 0) +
+                   wn_absences_memory(topic) + (topic->stream ? wn_stream_memory(topic->stream) : 0) +
                    (topic->is_temporary && topic->stream ? wn_stream_bytes(topic->stream) : 0);
     bytes += of_subscriptions;
     for (const wn_sequence *each = topic->sequences; each; each = each->hh.next)

@@ -193,10 +193,26 @@ static void prune(wn_keys *keys)
     }
 }
 
+static inline uint64_t hash_of_key(wn_cursor *entry, uint64_t offset)
+{
+    return wn_hash(wn_message_ordering_key(wn_cursor_view(entry, offset, 0)), entry->topic->shard->seed);
+}
+
+wn_key_standing wn_keys_standing(const wn_keys *keys, wn_cursor *entry, uint64_t offset)
+{
+    const key *its = wn_idmap_get(&keys->by_hash, hash_of_key(entry, offset));
+    bool has_queue = its && its->queue;
+    uint64_t first = has_queue ? WN_MIN(its->queue[its->head], offset) : offset;
+    return (wn_key_standing){.holder = its ? its->holder : NULL,
+                             .first = first,
+                             .has_queue = has_queue,
+                             .is_decided = !keys->must_start_over && !wn_set_has(&keys->fresh, first) &&
+                                           wn_set_has(&keys->routing->wanted, first)};
+}
+
 static key *ensure_key(wn_keys *keys, wn_cursor *entry, uint64_t offset)
 {
-    wn_bytes name = wn_message_ordering_key(wn_cursor_view(entry, offset, 0));
-    uint64_t hash = wn_hash(name, entry->topic->shard->seed);
+    uint64_t hash = hash_of_key(entry, offset);
     key *found = wn_idmap_get(&keys->by_hash, hash);
     if (!found) {
         found = wn_calloc(1, sizeof *found);

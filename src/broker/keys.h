@@ -3,7 +3,7 @@
 #ifndef WN_BROKER_KEYS_H
 #define WN_BROKER_KEYS_H
 
-#include "broker/state.h"
+#include "broker/cursor.h"
 
 typedef struct wn_keys wn_keys;
 
@@ -28,5 +28,14 @@ void wn_keys_deliver(wn_keys *keys);
 uint64_t wn_keys_waiting(const wn_keys *keys, const wn_subscriber *holder);
 uint64_t wn_keys_stalled(const wn_keys *keys); /* Those whose next message a plugin has left. */
 size_t wn_keys_memory(const wn_keys *keys);
+
+/* How a waiting message's key stands. */
+typedef struct {
+    const wn_subscriber *holder; /* Or NULL. */
+    uint64_t first;              /* The message of that key that is to go next, which may be this one. */
+    bool has_queue, is_decided;  /* The latter once `first` has been looked at. */
+} wn_key_standing;
+
+wn_key_standing wn_keys_standing(const wn_keys *keys, wn_cursor *entry, uint64_t offset);
 
 #endif

@@ -1,4 +1,5 @@
 /* lanes.c: keeps a subscription's lanes in step with its consumers and its backlog. */
+#include "broker/absences.h"
 #include "broker/flight.h"
 #include "broker/groups.h"
 #include "broker/keys.h"
@@ -135,6 +136,7 @@ static wn_lane *add_lane(wn_routing *routing, wn_selector *selector)
     lane->consumer_capacity = 1;
     wn_list_append(&routing->lanes, &lane->link);
     routing->lane_count++;
+    wn_absences_add(topic, selector);
     if (selector) {
         if (!routing->index)
             routing->index = wn_index_new(topic->shard->seed, wn_message_name_at);
@@ -243,6 +245,7 @@ static void remove_lane(wn_routing *routing, wn_lane *lane)
     if (routing->scanning.next == &lane->scanning)
         wn_scan_free(&routing->scan);
     wn_link_remove(&lane->scanning);
+    wn_absences_remove(routing->subscription->topic, lane->selector);
     wn_selector_free(lane->selector);
     if (lane->consumers != &lane->first_consumer)
         free(lane->consumers);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "broker/catalog.h"
+#include "broker/fates.h"
 #include "broker/flight.h"
 #include "broker/publish.h"
 #include "broker/records.h"
@@ -21,7 +22,7 @@ void wn_hold_back(wn_subscriber *subscriber, wn_range offsets)
     wn_set_add(&subscriber->subscription->held_back, offsets);
 }
 
-static bool is_dying(const wn_subscription *subscription, uint64_t offset)
+bool wn_is_dying(const wn_subscription *subscription, uint64_t offset)
 {
     bool is_found = false;
     for (size_t i = 0; subscription->dying && i < CAUSES; i++)
@@ -32,7 +33,7 @@ static bool is_dying(const wn_subscription *subscription, uint64_t offset)
 bool wn_is_resting(const wn_subscription *subscription, uint64_t offset, uint32_t failures)
 {
     return wn_set_has(&subscription->held_back, offset) &&
-           wn_redeliveries_of(subscription, offset) == failures && !is_dying(subscription, offset);
+           wn_redeliveries_of(subscription, offset) == failures && !wn_is_dying(subscription, offset);
 }
 
 static void spare(wn_subscription *subscription, const wn_set *offsets)
@@ -77,7 +78,7 @@ static const char *own_name_of(const wn_topic *topic)
     return topic->name + topic->space_to + 1;
 }
 
-static bool is_dead_letter_queue(const wn_topic *topic)
+bool wn_is_dead_letter_queue(const wn_topic *topic)
 {
     return wn_bytes_starts_with(wn_bytes_of(own_name_of(topic)), WN_LITERAL(DEAD_LETTER_PREFIX));
 }
@@ -115,7 +116,7 @@ static void fail(wn_subscription *subscription, wn_set *offsets)
     const wn_topic *topic = subscription->topic;
     count_failure(subscription, offsets, topic->settings.redelivery_delay);
     wn_set exhausted = {0};
-    uint64_t offset = is_dead_letter_queue(topic) ? WN_NO_OFFSET : wn_set_next(offsets, 0);
+    uint64_t offset = wn_is_dead_letter_queue(topic) ? WN_NO_OFFSET : wn_set_next(offsets, 0);
     for (; offset != WN_NO_OFFSET; offset = wn_set_next(offsets, offset + 1))
         if (wn_redeliveries_of(subscription, offset) >= topic->settings.redelivery_max)
             wn_set_add(&exhausted, wn_range_of(offset));
@@ -141,7 +142,7 @@ void wn_conclude(wn_subscription *subscription, const wn_set *offsets, wn_outcom
         finish(subscription, &held);
     else if (outcome == WN_FAILED || outcome == WN_FAILED_HERE)
         fail(subscription, &held);
-    else if (is_dead_letter_queue(topic))
+    else if (wn_is_dead_letter_queue(topic))
         count_failure(subscription, &held, UNMOVED_REST_MS);
     else
         condemn(subscription, &held, outcome == WN_REJECTED ? REJECTED : RELEASED_TOO_OFTEN);
@@ -218,6 +219,7 @@ void wn_move_dead_letters(wn_subscription *subscription)
         wn_set one = {.range = wn_range_of(offset)};
         wn_error error;
         if (move(subscription, &entry, offset, why, &error) == WN_OK) {
+            wn_fates_note_one(subscription, WN_FATE_DEAD_LETTERED, offset);
             finish(subscription, &one);
             subscription->dead_lettered++;
             shard->dead_letters++;

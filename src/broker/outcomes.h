@@ -15,6 +15,12 @@ void wn_conclude(wn_subscription *subscription, const wn_set *offsets, wn_outcom
 /* Whether the timer that was set after so many failures is still the one to end its rest. */
 bool wn_is_resting(const wn_subscription *subscription, uint64_t offset, uint32_t failures);
 
+bool wn_is_dying(const wn_subscription *subscription, uint64_t offset);
+bool wn_is_dead_letter_queue(const wn_topic *topic);
+
+/* Whether an open transaction has settled the message. */
+bool wn_is_in_transaction(const wn_subscription *subscription, uint64_t offset);
+
 /* Part of applying a record. */
 void wn_forget_held_back(wn_subscription *subscription, const wn_set *offsets);
 

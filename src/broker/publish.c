@@ -4,6 +4,7 @@
 
 #include "broker/catalog.h"
 #include "broker/marks.h"
+#include "broker/rates.h"
 #include "broker/records.h"
 #include "broker/retention.h"
 #include "broker/timers.h"
@@ -257,8 +258,7 @@ static void publish(wn_cursor *entry, const char *producer, uint64_t sequence)
         store(entry, &stored, (wn_bytes){rest, (size_t)(end - rest)});
     else
         pass_through(entry, &stored);
-    topic->messages_in += entry->envelope.count;
-    topic->bytes_in += entry->envelope.bytes.len;
+    wn_count_arrival(topic, entry->envelope.count, entry->envelope.bytes.len);
 }
 
 static void point_at_end(wn_cursor *entry, wn_topic *topic, const wn_envelope *envelope, wn_label label)

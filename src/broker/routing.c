@@ -264,8 +264,9 @@ static bool scan_further(wn_routing *routing, wn_lane *lane)
     uint64_t from = lane->scan.from = next_routed(routing, lane->scan.from);
     if (from >= lane->scan.to)
         return true;
-    wn_scan_request request = {subscription,  {lane->selector}, {&routing->parked, &routing->wanted},
-                               lane->scan.to, &lane->place,     &routing->scan};
+    wn_scan_request request = {
+        subscription->topic, &subscription->reading, {lane->selector}, {&routing->parked, &routing->wanted},
+        lane->scan.to,       &lane->place,           &routing->scan};
     wn_scan_step step = wn_scan_from(&request, from);
     if (step.finding == WN_SCAN_UNJUDGED ||
         (step.finding == WN_SCAN_MATCHES && from < subscription->trusted_from))

@@ -1,5 +1,6 @@
 #include "broker/scan.h"
 
+#include "broker/absences.h"
 #include "broker/building.h"
 #include "broker/scan_job.h"
 
@@ -8,7 +9,7 @@ enum { SCAN_MEMORY = 56 * 1024, MEMORY_SHARE = 40, NODES_PER_UNIT_OF_WORK = 16 }
 
 struct wn_scan {
     wn_columns *columns;
-    wn_subscription *subscription; /* NULL if it was freed while its job was out. */
+    wn_waiter *waiter; /* NULL if it was freed while its job was out. */
     wn_selector *selectors[WN_SELECTOR_SLOTS];
     bool is_waiting, is_job_out;
     wn_build_order order;
@@ -35,7 +36,7 @@ void wn_scan_free(wn_scan **freed)
     *freed = NULL;
     if (!scan)
         return;
-    scan->subscription = NULL;
+    scan->waiter = NULL;
     if (scan->is_job_out)
         return;
     drop_findings(scan);
@@ -50,7 +51,7 @@ void wn_scan_free(wn_scan **freed)
 static void end_wait(wn_scan *scan)
 {
     scan->is_waiting = false;
-    wn_schedule(scan->subscription);
+    scan->waiter->wake(scan->waiter);
 }
 
 static void end_order(wn_build_order *order)
@@ -102,7 +103,7 @@ static void end_job(wn_job *job)
     scan->offsets.to = scan->offsets.from;
     for (size_t i = 0; i < work->count; i++) {
         wn_scan_part *part = &work->parts[i];
-        const wn_topic *topic = part->block->topic;
+        wn_topic *topic = part->block->topic;
         if (part->summary_read &&
             (!topic || omits_a_message(topic, part->summary_read, part->file.first_offset))) {
             wn_held_block_forget(part->block);
@@ -110,6 +111,9 @@ static void end_job(wn_job *job)
         }
         if (i < work->done)
             scan->offsets.to = part->file.first_offset + part->rows;
+        if (i < work->done && topic)
+            wn_absences_meet_block(topic, &work->query,
+                                   part->summary_read ? part->summary_read : part->summary);
         if (part->summary_read)
             wn_held_block_remember(part->block, part->summary_read);
         if (i == work->done && work->is_damaged)
@@ -117,7 +121,7 @@ static void end_job(wn_job *job)
         wn_held_block_unpin(part->block);
         part->block = NULL;
     }
-    if (scan->subscription)
+    if (scan->waiter)
         end_wait(scan);
     else
         wn_scan_free(&scan);
@@ -150,7 +154,7 @@ static bool wants_any(const wn_scan_request *request, wn_range offsets)
 /* Takes the blocks that follow one another from `from` on. */
 static void queue_job(wn_scan *scan, const wn_scan_request *request, uint64_t from)
 {
-    const wn_topic *topic = scan->subscription->topic;
+    const wn_topic *topic = request->topic;
     wn_scan_job *work = &scan->work;
     scan->offsets = wn_block_around(topic, from);
     work->is_damaged = false;
@@ -198,7 +202,7 @@ static wn_scan_step judged_run(const wn_scan *scan, uint64_t from)
 }
 
 /* Where the blocks end, from `from` on, that their summaries in memory rule out. */
-static uint64_t skip_blocks(const wn_topic *topic, const wn_query *query, uint64_t from, uint64_t end)
+static uint64_t skip_blocks(wn_topic *topic, const wn_query *query, uint64_t from, uint64_t end)
 {
     do {
         wn_held_block *block = wn_columns_find(topic, wn_block_around(topic, from).from);
@@ -206,6 +210,7 @@ static uint64_t skip_blocks(const wn_topic *topic, const wn_query *query, uint64
         if (!wn_held_block_serves(block, from, query) || !block->bytes ||
             wn_query_may_match(query, block->bytes))
             break;
+        wn_absences_meet_block(topic, query, block->bytes);
         wn_held_block_use(block);
         from = block->file.first_offset + block->rows;
     } while (from < end && topic->shard->budget > 0);
@@ -222,14 +227,14 @@ static bool is_for(const wn_scan *scan, const wn_scan_request *request)
 /* NULL if there is no room for another. */
 static wn_scan *fresh_scan(const wn_scan_request *request, const wn_query *query)
 {
-    const wn_shard *shard = request->subscription->topic->shard;
+    const wn_shard *shard = request->topic->shard;
     wn_scan_free(request->scan);
     if (shard->columns->scan_count > shard->settings->limits_memory / MEMORY_SHARE / SCAN_MEMORY)
         return NULL;
     wn_scan *scan = *request->scan = wn_calloc(1, sizeof *scan);
     scan->columns = shard->columns;
     scan->columns->scan_count++;
-    scan->subscription = request->subscription;
+    scan->waiter = request->waiter;
     for (size_t i = 0; i < WN_SELECTOR_SLOTS; i++)
         scan->selectors[i] = wn_selector_ref(request->selectors[i]);
     scan->work.env = shard->env;
@@ -240,7 +245,7 @@ static wn_scan *fresh_scan(const wn_scan_request *request, const wn_query *query
 
 static bool is_worth_building(const wn_scan_request *request, wn_range block, wn_range left)
 {
-    wn_topic *topic = request->subscription->topic;
+    wn_topic *topic = request->topic;
     if (request->place->built_to > left.from)
         return false;
     wn_held_block *held = wn_columns_find_or_add(topic, block.from);
@@ -251,7 +256,7 @@ static bool is_worth_building(const wn_scan_request *request, wn_range block, wn
 
 static wn_scan_step plan_step(const wn_scan_request *request, uint64_t from)
 {
-    wn_topic *topic = request->subscription->topic;
+    wn_topic *topic = request->topic;
     uint64_t end = WN_MIN(request->end, topic->visible_end);
     wn_query query;
     if (from + wn_fewest_for_columns(topic) > end || !topic->stream || topic->is_temporary ||
@@ -292,7 +297,7 @@ wn_scan_step wn_scan_from(const wn_scan_request *request, uint64_t from)
     if (step.finding == WN_SCAN_UNJUDGED)
         request->place->unjudged_to = step.offsets.to;
     else
-        request->subscription->topic->shard->budget--;
+        request->topic->shard->budget--;
     return step;
 }
 

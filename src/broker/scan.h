@@ -6,7 +6,8 @@
 #include "broker/state.h"
 
 typedef struct {
-    wn_subscription *subscription; /* Is scheduled when a wait is over. */
+    wn_topic *topic;
+    wn_waiter *waiter; /* Is woken when a wait is over, and is put in no list. */
     wn_selector *selectors[WN_SELECTOR_SLOTS];
     const wn_set *wanted[2]; /* The messages that matter are in one of these. The second may be NULL. */
     uint64_t end;

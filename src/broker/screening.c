@@ -1,5 +1,6 @@
 #include "broker/screening.h"
 
+#include "broker/fates.h"
 #include "broker/flight.h"
 #include "broker/keys.h"
 #include "broker/routing.h"
@@ -107,6 +108,7 @@ static wn_verdict act(wn_subscriber *subscriber, wn_cursor *entry, const wn_set 
         WN_COUNT_FOR_PLUGIN(overlay, rejected, count);
         wn_range only = wn_range_of(wn_set_next(offsets, 0)); /* Readable messages are judged one by one. */
         wn_unwant(subscriber, entry, only);
+        wn_fates_note_one(subscription, WN_FATE_REJECTED, only.from);
         wn_finish(subscription, only);
         return WN_REJECT;
     }

@@ -5,9 +5,11 @@
 #include "broker/building.h"
 #include "broker/catalog.h"
 #include "broker/jms_client.h"
+#include "broker/rates.h"
 #include "broker/records.h"
 #include "broker/retention.h"
 #include "broker/screening.h"
+#include "broker/slices.h"
 #include "broker/soundness.h"
 #include "broker/timers.h"
 #include "broker/warming.h"
@@ -75,12 +77,23 @@ wn_shard *wn_shard_new(wn_env *env, const wn_settings *settings, const wn_factor
                         .next_subscription_id = 1,
                         .turn = 1,
                         .later_round = 1,
+                        .started_ms = env->monotonic_ms(env),
                         .next_expiry_ms = WN_NEVER,
                         .inflater = wn_inflater_new()};
-    wn_link *lists[] = {
-        &shard->published,         &shard->acking,        &shard->tasks,        &shard->awaiting_durable,
-        &shard->awaiting_progress, &shard->untidy,        &shard->sweeping,     &shard->lingering,
-        &shard->open_batches,      &shard->jms_consumers, &shard->transactions, &shard->later_tasks};
+    wn_link *lists[] = {&shard->published,
+                        &shard->acking,
+                        &shard->tasks,
+                        &shard->awaiting_durable,
+                        &shard->awaiting_progress,
+                        &shard->untidy,
+                        &shard->sweeping,
+                        &shard->lingering,
+                        &shard->open_batches,
+                        &shard->jms_consumers,
+                        &shard->transactions,
+                        &shard->later_tasks,
+                        &shard->slices,
+                        &shard->searches};
     for (size_t i = 0; i < WN_COUNT(lists); i++)
         wn_list_init(lists[i]);
     shard->columns = wn_columns_new(shard);
@@ -137,13 +150,17 @@ static void run_tasks(wn_shard *shard)
         return;
     wn_waiter end_of_round = {0};
     wn_list_append(&shard->tasks, &end_of_round.link);
+    shard->task_began_ns = shard->env->monotonic_ns(shard->env);
     for (int64_t left = TURN_BUDGET; left > 0 && shard->tasks.next != &end_of_round.link;
          left = WN_MIN(shard->budget, left - 1)) {
         wn_waiter *task = WN_CONTAINER(wn_list_pop(&shard->tasks), wn_waiter, link);
         if (shard->subscriptions_by_id.count >= WN_WORTH_WARMING)
             wn_warm_tasks(shard);
         shard->budget = left;
+        uint64_t began_ns = shard->task_began_ns;
         task->wake(task);
+        if (shard->task_began_ns == began_ns) /* It was no subscription's, or it would have timed itself. */
+            wn_end_task(shard);
     }
     wn_link_remove(&end_of_round.link);
 }
@@ -195,6 +212,7 @@ static void end_turn(wn_shard *shard)
 uint64_t wn_shard_turn(wn_shard *shard)
 {
     uint64_t now_ms = shard->env->monotonic_ms(shard->env);
+    wn_rates_tend(shard, now_ms);
     wn_timers_fire(shard, now_ms);
     uint64_t due_ms = wn_retention_tend(shard, now_ms);
 
@@ -203,6 +221,8 @@ uint64_t wn_shard_turn(wn_shard *shard)
     run_tasks(shard);
     wn_columns_tend(shard->columns);
     wn_wake_all(&shard->awaiting_progress);
+    if (!wn_list_is_empty(&shard->slices))
+        wn_slices_run(shard);
     uint64_t store_due_ms = wn_store_tend(shard->store, wn_disk_is_short(shard));
     end_turn(shard);
     due_ms = WN_MIN(due_ms, wn_timers_due(shard, now_ms));
@@ -213,7 +233,7 @@ bool wn_shard_has_work(const wn_shard *shard)
 {
     /* With nothing on its way to the disk, only the end of a turn can make the durable turn rise. */
     return !wn_list_is_empty(&shard->tasks) || !wn_list_is_empty(&shard->published) ||
-           !wn_list_is_empty(&shard->acking) ||
+           !wn_list_is_empty(&shard->acking) || !wn_list_is_empty(&shard->slices) ||
            (shard->unsynced.len == 0 &&
             !(wn_list_is_empty(&shard->awaiting_durable) && wn_list_is_empty(&shard->later_tasks)));
 }

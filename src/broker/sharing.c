@@ -1,6 +1,7 @@
 /* sharing.c: delivery on Shared. Lanes take turns. A message that is bound to a consumer without credit, by
  * its group, its earlier chunks or the dispatcher, is set aside for that one and holds up nobody else. */
 #include "broker/delivery.h"
+#include "broker/fates.h"
 #include "broker/flight.h"
 #include "broker/groups.h"
 #include "broker/records.h"
@@ -115,6 +116,7 @@ static void expire(wn_subscriber *selecting, wn_cursor *entry, uint64_t offset)
 {
     wn_unwant(selecting, entry, wn_range_of(offset));
     wn_finish(selecting->subscription, wn_range_of(offset));
+    wn_fates_note_one(selecting->subscription, WN_FATE_EXPIRED, offset);
     selecting->subscription->expired++;
 }
 

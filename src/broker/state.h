@@ -86,6 +86,10 @@ typedef struct {
     size_t state_bytes;
 } wn_census;
 
+typedef struct {
+    wn_meter messages_in, bytes_in, messages_out, bytes_out;
+} wn_meters;
+
 struct wn_shard {
     wn_env *env;
     const wn_settings *settings;
@@ -142,6 +146,12 @@ struct wn_shard {
     uint64_t next_sweep_ms, sweep_spent_ms, next_expiry_ms;
     uint64_t spare_bytes, state_bytes; /* Sums over the topics. */
     uint64_t family_bytes, index_bytes;
+
+    /* For operators. */
+    wn_link slices, searches;                    /* See slices.h and search.h. */
+    uint64_t started_ms, turn_ms, task_began_ns; /* Monotonic. */
+    uint64_t messages_in, bytes_in, messages_out, bytes_out, subscriber_count;
+    wn_meters meters;
 
     /* Reading messages. */
     struct wn_columns *columns;
@@ -213,6 +223,9 @@ struct wn_topic {
     wn_waiter expiring; /* For the page in which the time to live runs out. */
 
     uint64_t messages_out, bytes_out, parsed, evaluated;
+    wn_meters meters;
+    struct wn_absences *absences; /* NULL while no selector names anything. */
+    bool has_unseen_names;
 };
 
 struct wn_producer {

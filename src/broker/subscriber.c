@@ -189,6 +189,7 @@ static void enter(wn_subscription *subscription, wn_subscriber *subscriber, wn_s
     subscriber->unacked_limit =
         subscription->is_reader ? INT64_MAX : (int64_t)subscription->topic->shard->settings->limits_unacked;
     subscription->topic->subscriber_count++;
+    subscription->topic->shard->subscriber_count++;
     share_selector(&subscriber->brought, subscription->selectors[WN_BROUGHT]);
     share_selector(&subscriber->stated, subscription->selectors[WN_BROUGHT]);
     wn_recall_cumulative_ack(subscriber);
@@ -293,6 +294,7 @@ static void remove_subscriber(wn_subscriber *subscriber)
     if (routing->active == subscriber)
         routing->active = NULL;
     subscription->topic->subscriber_count--;
+    subscription->topic->shard->subscriber_count--;
     wn_mark_untidy(subscription->topic);
     free_subscriber(subscriber);
     if (routing->subscriber_count == 0) {

@@ -46,18 +46,18 @@ wn_status wn_check_subscription_room(const wn_shard *shard, size_t count, wn_err
     return wn_check_state_room(shard, count * sizeof(wn_subscription), error);
 }
 
-wn_status wn_compile_selector(const wn_shard *shard, wn_bytes text, wn_selector **selector, wn_error *error)
+wn_status wn_compile_selector_noting(const wn_shard *shard, wn_bytes text, wn_selector **selector,
+                                     wn_selector_error *fault, wn_error *error)
 {
     *selector = NULL;
     if (text.len == 0)
         return WN_OK;
     wn_selector_limits limits = {(size_t)shard->settings->limits_selector_size,
                                  (size_t)shard->settings->limits_selector_depth};
-    wn_selector_error fault;
-    wn_selector *compiled = wn_selector_compile((const char *)text.data, text.len, &limits, &fault);
+    wn_selector *compiled = wn_selector_compile((const char *)text.data, text.len, &limits, fault);
     if (!compiled) {
-        char description[sizeof fault + 64];
-        wn_selector_describe_error(&fault, description, sizeof description);
+        char description[sizeof *fault + 64];
+        wn_selector_describe_error(fault, description, sizeof description);
         return wn_fail(error, WN_INVALID, "invalid selector at %s", description);
     }
     if (wn_selector_identity(compiled).len > 0)
@@ -65,6 +65,12 @@ wn_status wn_compile_selector(const wn_shard *shard, wn_bytes text, wn_selector 
     else
         wn_selector_free(compiled);
     return WN_OK;
+}
+
+wn_status wn_compile_selector(const wn_shard *shard, wn_bytes text, wn_selector **selector, wn_error *error)
+{
+    wn_selector_error fault;
+    return wn_compile_selector_noting(shard, text, selector, &fault, error);
 }
 
 wn_status wn_check_properties(const wn_shard *shard, wn_properties properties, wn_selector **selector,

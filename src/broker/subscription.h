@@ -3,6 +3,8 @@
 #ifndef WN_BROKER_SUBSCRIPTION_H
 #define WN_BROKER_SUBSCRIPTION_H
 
+#include <winnow/selector.h>
+
 #include "broker/position.h"
 #include "broker/topics.h"
 #include "message/message.h"
@@ -23,6 +25,10 @@ void wn_metadata_add(wn_buffer *metadata, wn_bytes name, wn_bytes text);
 
 /* Refuses a name that is nearly the selector's, since ignoring it would deliver everything in silence. */
 wn_status wn_check_selector_spelling(wn_properties properties, wn_error *error);
+
+/* Compiles it within the limits, and gives NULL for blank text. With WN_INVALID it fills `fault` too. */
+wn_status wn_compile_selector_noting(const wn_shard *, wn_bytes text, wn_selector **,
+                                     wn_selector_error *fault, wn_error *);
 
 /* Makes the topic if it is missing. `start` is not a time. */
 wn_status wn_subscription_create(wn_shard *, const wn_role *, const wn_topic_name *, wn_bytes name,

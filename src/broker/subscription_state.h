@@ -7,6 +7,7 @@
 #define WN_BROKER_SUBSCRIPTION_STATE_H
 
 #include "base/idmap.h"
+#include "base/meter.h"
 #include "base/table.h"
 #include "base/tally.h"
 #include "broker/subscriber.h"
@@ -81,7 +82,7 @@ struct wn_subscription {
     struct wn_overlay *overlay; /* A plugin's, or NULL. */
     bool plugin_filters, plugin_chooses;
     wn_start_form start_form; /* D */
-    uint64_t messages_out;
+    uint64_t messages_out, time_ns;
     uint64_t evaluated, type_misses; /* Both less those that an index still counts for it. */
 
     union {
@@ -90,7 +91,7 @@ struct wn_subscription {
     };
     uint64_t no_local;        /* D. The publisher whose messages it ignores, or 0. */
     wn_properties properties; /* D. One allocation. */
-    uint64_t start_entry;     /* D */
+    uint64_t start_entry;     /* D. Where it began or last sought, or the start of the entry there. */
     uint64_t passed_by,
         passed_below; /* D. Whose cumulative acknowledgement left backlog behind it, and where. */
     wn_index_member *filtered;
@@ -101,7 +102,8 @@ struct wn_subscription {
     uint64_t linger_until_ms;
     uint64_t aged_offset, aged_ms; /* The stored time of one message, kept for stats. */
     uint64_t redelivered, expired, dropped, examined, dead_lettered;
-    char name[]; /* D */
+    struct wn_fates *fates; /* NULL until a message leaves other than by an acknowledgement. */
+    char name[];            /* D */
 };
 
 /* The consumers of one subscription that have the same consumer-level selector, or none; or one of them
@@ -218,6 +220,7 @@ struct wn_subscriber {
     wn_set waiting; /* Those that wait for its credit. On Key_Shared it may hold some that have since gone. */
     uint64_t acked_below; /* Its client silently drops what lies below its last cumulative acknowledgement. */
     uint64_t sent_below;
+    wn_meter meter;
     struct wn_superseded *skipped; /* The compaction that it reads by, or NULL. */
     wn_encoding encoding;
     bool wants_singles, acks_on_send, was_blocked, knows_its_activity, has_passed_over;

@@ -103,6 +103,18 @@ void wn_transaction_add_outcome(wn_transaction *transaction, const wn_subscripti
     wn_set_add(&found->offsets, wn_range_of(offset));
 }
 
+bool wn_is_in_transaction(const wn_subscription *subscription, uint64_t offset)
+{
+    WN_LIST_EACH (link, &subscription->topic->shard->transactions) {
+        const wn_transaction *transaction = WN_CONTAINER(link, wn_transaction, link);
+        for (size_t i = 0; i < transaction->settlement_count; i++)
+            if (transaction->settlements[i].subscription_id == subscription->id &&
+                wn_set_has(&transaction->settlements[i].offsets, offset))
+                return true;
+    }
+    return false;
+}
+
 static void settle(wn_transaction *transaction, bool is_committed)
 {
     for (size_t i = 0; i < transaction->settlement_count; i++) {

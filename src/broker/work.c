@@ -3,6 +3,7 @@
 #include "broker/delivery.h"
 #include "broker/keys.h"
 #include "broker/outcomes.h"
+#include "broker/rates.h"
 #include "broker/records.h"
 #include "broker/routing.h"
 #include "broker/scan.h"
@@ -57,7 +58,8 @@ static bool sift_further(wn_subscription *subscription, uint64_t *reached, findi
 {
     uint64_t from = *reached;
     wn_sift *sift = subscription->sift;
-    wn_scan_request request = {subscription,
+    wn_scan_request request = {subscription->topic,
+                               &subscription->reading,
                                {sift->selectors[0], sift->selectors[1]},
                                {&subscription->pending},
                                sift->offsets.to,
@@ -144,6 +146,7 @@ static void run_slice(wn_waiter *task)
         left_in_turn -= end_stage(subscription);
     }
     subscription->evaluated += subscription->topic->evaluated - evaluated_before;
+    subscription->time_ns += wn_end_task(shard);
     shard->budget = left_in_turn;
     if (subscription->overlay)
         subscription->overlay->is_mid_round =

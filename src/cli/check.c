@@ -121,7 +121,7 @@ static int check(void *asked, const wn_words *operands)
         status = wn_complain(EXIT_CANNOT, "cannot make an event loop");
     } else {
         (void)signal(SIGXFSZ, SIG_IGN);
-        wn_env *env = wn_real_env_new(&loop, WN_LEVEL_WARN);
+        wn_env *env = wn_real_env_new(&loop, WN_LEVEL_WARN, false);
         status = inspect(asked, env, settings);
         wn_real_env_close(env);
         uv_run(&loop, UV_RUN_DEFAULT);

@@ -28,8 +28,10 @@ typedef struct {
     json_t *reply;
     const char *content_type;
     wn_buffer content;
-    wn_buffer headers; /* Whole lines, each ended by CR LF. They are not sent with a refusal. */
-    int status_code;   /* Set only where the handler's status does not say enough. */
+    wn_buffer headers;       /* Whole lines, each ended by CR LF. They are not sent with a refusal. */
+    struct wn_http_job *job; /* Set by wn_http_job_begin(): then that gives the answer. */
+    json_t *details;         /* An object whose fields go beside a refusal's reason. The caller frees it. */
+    int status_code;         /* Set only where the handler's status does not say enough. */
     wn_error error;
 } wn_http_call;
 
@@ -49,7 +51,5 @@ extern const wn_http_route_row wn_http_routes[];
 extern const size_t wn_http_route_count;
 
 wn_http_handler wn_http_route;
-
-wn_http_handler wn_http_broker_stats, wn_http_topic_stats, wn_http_partitioned_stats;
 
 #endif

@@ -1,17 +1,19 @@
 /* connection.c: HTTP/1.1 on one connection. It serves one request at a time, and answers only once all that
- * the answer tells of is durable. */
+ * the answer tells of is durable. A job's long answer goes out in parts, each made once the last is written.
+ */
 #include <http_parser.h>
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "http/call.h"
+#include "broker/slices.h"
+#include "http/guard.h"
+#include "http/job.h"
 #include "http/json.h"
 #include "http/protocol.h"
 
-/* Stats wait this long for selectors to catch up with a backlog, and then say how far they have got. */
-enum { PATIENCE_MS = 5000, IDLE_MS = 120000 };
+enum { IDLE_MS = 120000 };
 
-enum { HEADER_KEPT = 32, BODY_OVERHEAD = 64 * 1024 };
+enum { HEADER_KEPT = 320, BODY_OVERHEAD = 64 * 1024, PART_SIZE = 56 * 1024 };
 
 typedef enum { BETWEEN_REQUESTS, READING, ROUTING, AWAITING_ROOM, HOLDING, SENDING, CLOSING } phase;
 
@@ -23,9 +25,14 @@ typedef struct {
     uint64_t phase_since_ms;
     wn_buffer url, body, response;
     wn_buffer header; /* The start of the present one, as NAME:VALUE. */
-    bool is_in_value, expects_continue, is_from_a_page, is_too_large, keeps_alive;
+    wn_http_guard guard;
+    bool is_in_value, expects_continue, is_too_large, keeps_alive;
     uint64_t held_turn;
     wn_waiter waiter;
+
+    wn_http_job *job;
+    bool is_under_way; /* The head of its answer has gone. */
+    wn_waiter job_waiter, slice;
 } connection;
 
 static void enter(connection *self, phase next)
@@ -53,16 +60,54 @@ static int code_of(wn_status status)
     case WN_BUSY:
     case WN_LIMIT:
     case WN_FULL:
+    case WN_HELD:
+    case WN_TERMINATED:
         return 412;
     default:
         return 503;
     }
 }
 
-static int append_json(const char *text, size_t len, void *out)
+static void end_job(connection *self)
 {
-    wn_write_bytes(out, (wn_bytes){(const uint8_t *)text, len});
-    return 0;
+    wn_http_job_free(self->job);
+    self->job = NULL;
+    self->is_under_way = false;
+    wn_link_remove(&self->job_waiter.link);
+    wn_link_remove(&self->slice.link);
+}
+
+/* Only a GET can be asked again when its turn comes. */
+static bool must_await_room(connection *self, size_t size)
+{
+    if (self->parser.method != HTTP_GET || self->channel->has_room(self->channel, size))
+        return false;
+    enter(self, AWAITING_ROOM);
+    return true;
+}
+
+/* Its caller adds any more headers, and the empty line. */
+static void begin_head(connection *self, int code, const char *content_type)
+{
+    wn_buffer *out = &self->response;
+    wn_buffer_printf(out, "HTTP/1.1 %d %s\r\nConnection: %s\r\n", code,
+                     http_status_str((enum http_status)code), self->keeps_alive ? "keep-alive" : "close");
+    if (content_type)
+        wn_buffer_printf(out, "Content-Type: %s\r\n" WN_GUARD_HEADERS, content_type);
+    if (content_type && strcmp(content_type, WN_JSON_TYPE) == 0)
+        wn_buffer_printf(out, "Cache-Control: no-store\r\n");
+    wn_buffer_free(&self->url);
+    wn_buffer_free(&self->body);
+    self->channel->input_kept = 0;
+}
+
+static void hold(connection *self)
+{
+    wn_link_remove(&self->waiter.link);
+    self->channel->output_kept = self->response.len;
+    self->held_turn = wn_shard_current_turn(self->shard);
+    wn_shard_await_durable(self->shard, &self->waiter);
+    enter(self, HOLDING);
 }
 
 /* Takes the answer's `reply` and `content`. */
@@ -71,41 +116,100 @@ static void respond(connection *self, int code, wn_http_call *answer)
     wn_buffer body = answer->content;
     wn_buffer *out = &self->response;
     if (answer->reply) {
-        answer->content_type = "application/json";
-        json_dump_callback(answer->reply, append_json, &body, JSON_ENCODE_ANY | JSON_COMPACT);
+        answer->content_type = WN_JSON_TYPE;
+        wn_json_write_take(&body, answer->reply);
         wn_write_u8(&body, '\n');
-        json_decref(answer->reply);
     }
     wn_link_remove(&self->waiter.link);
-    /* Only a GET has a long answer, and it can be asked again when its turn comes. */
-    if (code == 200 && self->parser.method == HTTP_GET && !self->channel->has_room(self->channel, body.len)) {
-        wn_buffer_free(&body);
-        enter(self, AWAITING_ROOM);
-        return;
+    if (code != 200 || !must_await_room(self, body.len)) {
+        begin_head(self, code, answer->content_type);
+        if (answer->content_type)
+            wn_buffer_printf(out, "Content-Length: %zu\r\n", body.len);
+        wn_write_bytes(out, wn_buffer_bytes(&answer->headers));
+        wn_write_bytes(out, WN_LITERAL("\r\n"));
+        if (self->parser.method != HTTP_HEAD)
+            wn_write_bytes(out, wn_buffer_bytes(&body));
+        hold(self);
     }
-    wn_buffer_printf(out, "HTTP/1.1 %d %s\r\n", code, http_status_str((enum http_status)code));
-    if (answer->content_type)
-        wn_buffer_printf(out,
-                         "Content-Type: %s\r\nX-Content-Type-Options: nosniff\r\nContent-Length: %zu\r\n",
-                         answer->content_type, body.len);
-    wn_write_bytes(out, wn_buffer_bytes(&answer->headers));
-    wn_buffer_printf(out, "Connection: %s\r\n\r\n", self->keeps_alive ? "keep-alive" : "close");
-    if (self->parser.method != HTTP_HEAD)
-        wn_write_bytes(out, wn_buffer_bytes(&body));
     wn_buffer_free(&body);
-    wn_buffer_free(&self->url);
-    wn_buffer_free(&self->body);
-    self->channel->input_kept = 0;
-    self->channel->output_kept = out->len;
-    self->held_turn = wn_shard_current_turn(self->shard);
-    wn_shard_await_durable(self->shard, &self->waiter);
-    enter(self, HOLDING);
+}
+
+/* Takes `details`, which may be NULL. */
+static void refuse_with(connection *self, int code, const char *reason, json_t *details)
+{
+    json_t *reply = details ? details : json_object();
+    wn_json_put_string(reply, "reason", reason);
+    respond(self, code, &(wn_http_call){.reply = reply});
 }
 
 static void refuse(connection *self, int code, const char *reason)
 {
-    respond(self, code,
-            &(wn_http_call){.reply = json_pack("{s:o}", "reason", wn_json_text(wn_bytes_of(reason)))});
+    refuse_with(self, code, reason, NULL);
+}
+
+/* HTTP/1.0 has no chunks: there the end of the connection ends the answer. */
+static void send_part(connection *self, bool is_last)
+{
+    wn_buffer *out = &self->response;
+    wn_buffer *part = &self->job->out;
+    bool has_chunks = self->parser.http_major == 1 && self->parser.http_minor > 0;
+    if (!self->is_under_way && must_await_room(self, part->len)) {
+        end_job(self);
+        return;
+    }
+    if (!self->is_under_way) {
+        self->keeps_alive &= has_chunks;
+        begin_head(self, 200, self->job->content_type);
+        wn_buffer_printf(out, "%s\r\n", has_chunks ? "Transfer-Encoding: chunked\r\n" : "");
+        self->is_under_way = true;
+    }
+    bool has_body = self->parser.method != HTTP_HEAD;
+    if (has_body && part->len > 0) {
+        if (has_chunks)
+            wn_buffer_printf(out, "%zx\r\n", part->len);
+        wn_write_bytes(out, wn_buffer_bytes(part));
+        wn_write_bytes(out, wn_bytes_of(has_chunks ? "\r\n" : ""));
+    }
+    if (has_body && has_chunks && is_last)
+        wn_write_bytes(out, WN_LITERAL("0\r\n\r\n"));
+    wn_buffer_free(part);
+    wn_link_remove(&self->slice.link);
+    if (is_last || !has_body)
+        end_job(self);
+    hold(self);
+}
+
+static void on_slice(wn_waiter *slice)
+{
+    connection *self = WN_CONTAINER(slice, connection, slice);
+    wn_http_job *job = self->job;
+    wn_status status = job->advance(job);
+    if (status == WN_AGAIN && job->out.len < PART_SIZE) {
+        if (wn_slice_is_spent(self->shard))
+            wn_slice_request(self->shard, slice);
+    } else if (status == WN_AGAIN || (status == WN_OK && self->is_under_way)) {
+        send_part(self, status == WN_OK);
+    } else if (status == WN_OK) {
+        wn_http_call answer = {.content_type = job->content_type, .content = job->out};
+        job->out = (wn_buffer){0};
+        end_job(self);
+        respond(self, 200, &answer);
+    } else {
+        if (self->is_under_way) {
+            enter(self, CLOSING);
+            self->channel->close(self->channel, job->error.text);
+        } else {
+            refuse(self, code_of(status), job->error.text);
+        }
+        end_job(self);
+    }
+}
+
+static void on_job_woken(wn_waiter *waiter)
+{
+    connection *self = WN_CONTAINER(waiter, connection, job_waiter);
+    if (self->phase == ROUTING)
+        wn_slice_request(self->shard, &self->slice);
 }
 
 /* For a request that cannot be followed to its end. */
@@ -136,29 +240,41 @@ static void route(connection *self, bool may_wait)
     }
     enum http_method method =
         self->parser.method == HTTP_HEAD ? HTTP_GET : (enum http_method)self->parser.method;
-    if (self->is_from_a_page && method != HTTP_GET) {
-        refuse(self, 403, "a web page may not change the broker: the request has an Origin header");
+    wn_error error;
+    wn_status verdict =
+        wn_guard_check(&self->guard, wn_shard_settings(self->shard), method == HTTP_GET, &error);
+    if (verdict != WN_OK) {
+        refuse(self, code_of(verdict), error.text);
         return;
     }
+    wn_bytes host = wn_buffer_bytes(&self->guard.host);
     wn_http_call call = {.shard = self->shard,
                          .role = &wn_anonymous_role,
                          .method = http_method_str(method),
                          .path = url_part(self, &url, UF_PATH),
                          .query = url_part(self, &url, UF_QUERY),
                          .body = wn_buffer_bytes(&self->body),
-                         .host = wn_bytes_of(self->channel->local),
+                         .host = host.len > 0 ? host : wn_bytes_of(self->channel->local),
                          .waiter = may_wait ? &self->waiter : NULL,
                          .reader = &self->waiter};
     wn_status status = wn_http_route(&call);
-    if (status == WN_OK) {
+    if (status == WN_OK && call.job) {
+        self->job = call.job;
+        self->job->waiter = &self->job_waiter;
+        wn_slice_request(self->shard, &self->slice);
+    } else if (status == WN_OK) {
         respond(self, call.reply || call.content_type ? 200 : 204, &call);
     } else {
+        wn_http_job_free(call.job);
         json_decref(call.reply);
         wn_buffer_free(&call.content);
     }
     wn_buffer_free(&call.headers);
     if (status != WN_OK && status != WN_AGAIN)
-        refuse(self, call.status_code ? call.status_code : code_of(status), call.error.text);
+        refuse_with(self, call.status_code ? call.status_code : code_of(status), call.error.text,
+                    call.details);
+    else
+        json_decref(call.details);
 }
 
 static void on_wake(wn_waiter *waiter)
@@ -169,11 +285,12 @@ static void on_wake(wn_waiter *waiter)
     } else if (wn_shard_durable_turn(self->shard) < self->held_turn) {
         wn_shard_await_durable(self->shard, waiter);
     } else {
+        bool goes_on = self->keeps_alive || self->job;
         wn_write_bytes(&self->channel->out, wn_buffer_bytes(&self->response));
         wn_buffer_free(&self->response);
         self->channel->output_kept = 0;
-        enter(self, self->keeps_alive ? SENDING : CLOSING);
-        if (!self->keeps_alive)
+        enter(self, goes_on ? SENDING : CLOSING);
+        if (!goes_on)
             self->channel->close(self->channel, NULL);
     }
 }
@@ -182,7 +299,8 @@ static int on_begin(http_parser *parser)
 {
     connection *self = parser->data;
     self->header.len = 0;
-    self->is_in_value = self->expects_continue = self->is_from_a_page = false;
+    self->is_in_value = self->expects_continue = false;
+    wn_guard_reset(&self->guard);
     enter(self, READING);
     return 0;
 }
@@ -199,8 +317,9 @@ static void end_header(connection *self)
 {
     wn_bytes header = wn_buffer_bytes(&self->header);
     self->expects_continue |= wn_bytes_is_any_case(header, "expect:100-continue");
-    self->is_from_a_page |=
-        header.len > 0 && wn_bytes_is_any_case(wn_text_before(header, wn_text_find(header, ':')), "origin");
+    size_t colon = wn_text_find(header, ':');
+    if (header.len > 0)
+        wn_guard_note(&self->guard, wn_text_before(header, colon), wn_text_from(header, colon + 1));
     self->header.len = 0;
     self->is_in_value = false;
 }
@@ -306,11 +425,14 @@ static size_t receive(void *context, wn_bytes input)
 static void drained(void *context)
 {
     connection *self = context;
-    if (self->phase == SENDING) {
+    if (self->phase == SENDING && self->job) {
+        enter(self, ROUTING);
+        wn_slice_request(self->shard, &self->slice);
+    } else if (self->phase == SENDING) {
         enter(self, BETWEEN_REQUESTS);
     } else if (self->phase == AWAITING_ROOM) {
         enter(self, ROUTING);
-        route(self, false);
+        route(self, true);
     }
 }
 
@@ -319,7 +441,9 @@ static void tick(void *context, uint64_t now_ms)
     connection *self = context;
     uint64_t spent_ms = now_ms - self->phase_since_ms;
     bool is_new = self->phase == BETWEEN_REQUESTS && self->held_turn == 0;
-    if (self->phase == ROUTING && spent_ms > PATIENCE_MS)
+    if (self->phase == ROUTING && self->job) /* Its time may have run out. */
+        wn_slice_request(self->shard, &self->slice);
+    else if (self->phase == ROUTING && spent_ms > WN_HTTP_PATIENCE_MS)
         route(self, false);
     else if ((self->phase == READING || is_new) &&
              spent_ms > wn_shard_settings(self->shard)->limits_handshake_time)
@@ -336,6 +460,8 @@ static void *open_connection(void *context, wn_channel *channel)
     self->shard = context;
     self->channel = channel;
     self->waiter.wake = on_wake;
+    self->job_waiter.wake = on_job_woken;
+    self->slice.wake = on_slice;
     http_parser_init(&self->parser, HTTP_REQUEST);
     self->parser.data = self;
     enter(self, BETWEEN_REQUESTS);
@@ -345,6 +471,8 @@ static void *open_connection(void *context, wn_channel *channel)
 static void free_connection(void *context)
 {
     connection *self = context;
+    end_job(self);
+    wn_guard_reset(&self->guard);
     wn_link_remove(&self->waiter.link);
     wn_buffer_free(&self->url);
     wn_buffer_free(&self->body);

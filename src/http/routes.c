@@ -1,5 +1,6 @@
 /* routes.c: the one table of routes, with the right that each needs. */
 #include "http/admin.h"
+#include "http/api.h"
 
 #define SPACE "/admin/v2/{domain}/{tenant}/{namespace}"
 #define TOPIC SPACE "/{topic}"
@@ -17,7 +18,22 @@ enum {
 const wn_http_route_row wn_http_routes[] = {
     /* Winnow's own. */
     {"GET", "/healthz", ANYONE, wn_http_get_health},
-    {"GET", "/api/v1/stats", ADMIN, wn_http_broker_stats},
+    {"GET", "/metrics", ADMIN, wn_api_metrics},
+    {"GET", "/api/v1/openapi.json", ANYONE, wn_api_description},
+    {"GET", "/api/v1/stats", ADMIN, wn_api_broker},
+    {"GET", "/api/v1/topics", ADMIN, wn_api_topics},
+    {"GET", "/api/v1/topic", ADMIN, wn_api_topic},
+    {"GET", "/api/v1/subscriptions", ADMIN, wn_api_subscriptions},
+    {"GET", "/api/v1/subscription", ADMIN, wn_api_subscription},
+    {"GET", "/api/v1/consumers", ADMIN, wn_api_consumers},
+    {"GET", "/api/v1/messages", ADMIN, wn_api_browse},
+    {"POST", "/api/v1/messages", ADMIN, wn_api_publish},
+    {"GET", "/api/v1/message", ADMIN, wn_api_message},
+    {"GET", "/api/v1/explain", ADMIN, wn_api_explain},
+    {"POST", "/api/v1/selector/check", ADMIN, wn_api_check_selector},
+    {"POST", "/api/v1/selector/evaluate", ADMIN, wn_api_evaluate},
+    {"POST", "/api/v1/selector/dry-run", ADMIN, wn_api_dry_run},
+    {"POST", "/api/v1/dead-letters/move-back", ADMIN, wn_api_move_back},
 
     /* Pulsar's. */
     {"GET", SPACE, USER, wn_http_get_topics},

@@ -28,6 +28,16 @@ void wn_convert_to_pulsar(wn_message *message, const wn_whereabouts *where, wn_b
 void wn_write_dead_letter(wn_message *message, const wn_whereabouts *where, wn_bytes subscription,
                           wn_bytes reason, wn_buffer *out);
 
+/* A dead letter without those properties. */
+void wn_write_returned_letter(wn_message *message, const wn_whereabouts *where, wn_buffer *out);
+
+/* Each is empty unless the message has that property of a dead letter. */
+typedef struct {
+    wn_bytes origin, subscription, reason;
+} wn_dead_letter_notes;
+
+wn_dead_letter_notes wn_read_dead_letter_notes(wn_message *message);
+
 /* An AMQP message goes out as `header` and then `rest`. */
 typedef struct {
     wn_bytes header, rest;

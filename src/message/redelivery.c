@@ -60,7 +60,8 @@ static void copy_fields_but_expiry(const wn_envelope *envelope, wn_buffer *out)
     wn_amqp_close_items(out, list, count);
 }
 
-static void write_amqp(const wn_envelope *envelope, const wn_property notes[NOTES], wn_buffer *out)
+static void write_amqp(const wn_envelope *envelope, const wn_property *notes, uint32_t note_count,
+                       wn_buffer *out)
 {
     wn_header header = wn_section_header(envelope);
     wn_section_write_header(out, (wn_header){.is_durable = header.is_durable, .priority = header.priority});
@@ -74,11 +75,11 @@ static void write_amqp(const wn_envelope *envelope, const wn_property notes[NOTE
     wn_amqp_write_descriptor(out, WN_AMQP_APPLICATION_PROPERTIES);
     map = wn_amqp_open_map(out);
     uint32_t count = copy_pairs(envelope, WN_AMQP_APPLICATION_PROPERTIES, WN_LITERAL(NOTE_PREFIX), out);
-    for (size_t i = 0; i < NOTES; i++) {
+    for (size_t i = 0; i < note_count; i++) {
         wn_amqp_write_string(out, notes[i].name);
         wn_amqp_write_repaired(out, notes[i].text);
     }
-    wn_amqp_close_items(out, map, count + 2 * NOTES);
+    wn_amqp_close_items(out, map, count + 2 * note_count);
     wn_write_bytes(out, envelope->payload);
 }
 
@@ -93,8 +94,8 @@ static bool is_left_behind(const wn_field *field)
            wn_bytes_is(name, "JMSDeliveryTime") || wn_bytes_is(name, "JMSXDeliveryCount");
 }
 
-static void write_pulsar(wn_message *message, const wn_whereabouts *where, const wn_property notes[NOTES],
-                         wn_buffer *out)
+static void write_pulsar(wn_message *message, const wn_whereabouts *where, const wn_property *notes,
+                         uint32_t note_count, wn_buffer *out)
 {
     wn_pulsar_section entry = {.metadata = message->envelope->metadata,
                                .payload = message->envelope->payload};
@@ -116,7 +117,7 @@ static void write_pulsar(wn_message *message, const wn_whereabouts *where, const
         wn_starlight_write_property(out, WN_LITERAL("JMSMessageId"), wn_buffer_bytes(&id), NULL);
         wn_buffer_free(&id);
     }
-    for (size_t i = 0; i < NOTES; i++)
+    for (size_t i = 0; i < note_count; i++)
         wn_starlight_write_string(out, notes[i].name, notes[i].text);
     wn_starlight_close(out, opened, entry.payload);
     wn_buffer_free(&single);
@@ -129,7 +130,22 @@ void wn_write_dead_letter(wn_message *message, const wn_whereabouts *where, wn_b
                                       {WN_LITERAL(NOTE_PREFIX "Subscription"), subscription},
                                       {WN_LITERAL(NOTE_PREFIX "Reason"), reason}};
     if (message->envelope->encoding == WN_AMQP)
-        write_amqp(message->envelope, notes, out);
+        write_amqp(message->envelope, notes, NOTES, out);
     else
-        write_pulsar(message, where, notes, out);
+        write_pulsar(message, where, notes, NOTES, out);
+}
+
+void wn_write_returned_letter(wn_message *message, const wn_whereabouts *where, wn_buffer *out)
+{
+    if (message->envelope->encoding == WN_AMQP)
+        write_amqp(message->envelope, NULL, 0, out);
+    else
+        write_pulsar(message, where, NULL, 0, out);
+}
+
+wn_dead_letter_notes wn_read_dead_letter_notes(wn_message *message)
+{
+    return (wn_dead_letter_notes){wn_message_lookup(message, WN_LITERAL(NOTE_PREFIX "Origin")).text,
+                                  wn_message_lookup(message, WN_LITERAL(NOTE_PREFIX "Subscription")).text,
+                                  wn_message_lookup(message, WN_LITERAL(NOTE_PREFIX "Reason")).text};
 }

@@ -101,7 +101,8 @@ static bool within_limit(parser *p, size_t depth, size_t at)
 static wn_term *new_term(parser *p, wn_node node, size_t start)
 {
     wn_term *term = wn_malloc(sizeof *term);
-    *term = (wn_term){.node = node, .made_before = p->tree.made_last, .start = start};
+    *term = (wn_term){
+        .node = node, .made_before = p->tree.made_last, .start = start, .from = start, .to = p->previous.end};
     p->tree.made_last = term;
     return term;
 }
@@ -123,6 +124,14 @@ static wn_term *wrap(parser *p, wn_node_kind kind, wn_term *operand)
 static wn_term *checked(parser *p, wn_term *term)
 {
     wn_term_check(p->source, term);
+    return term;
+}
+
+/* It reaches from the byte `from` to the end of the last token. */
+static wn_term *spanning(const parser *p, size_t from, wn_term *term)
+{
+    term->from = from;
+    term->to = p->previous.end;
     return term;
 }
 
@@ -211,6 +220,7 @@ static wn_term *parse_signed(parser *p)
 
 static wn_term *parse_chain(parser *p, wn_token_kind joiner, wn_node_kind kind, wn_term *(*parse)(parser *))
 {
+    size_t from = p->token.start;
     wn_term *first = parse(p);
     if (p->token.kind != joiner)
         return first;
@@ -221,7 +231,7 @@ static wn_term *parse_chain(parser *p, wn_token_kind joiner, wn_node_kind kind, 
         operand->node.joiner = (uint8_t)op;
         add_operand(chain, operand);
     }
-    return checked(p, chain);
+    return checked(p, spanning(p, from, chain));
 }
 
 static wn_term *parse_product(parser *p)
@@ -317,6 +327,7 @@ static wn_term *parse_test(parser *p, wn_term *subject)
 
 static wn_term *parse_comparison(parser *p)
 {
+    size_t from = p->token.start;
     wn_term *term = parse_sum(p);
     for (bool is_first = true;; is_first = false) {
         size_t at = p->token.start;
@@ -326,7 +337,7 @@ static wn_term *parse_comparison(parser *p)
         /* `a = b = c` nests as `(a = b) = c` does. */
         if (!is_first)
             within_limit(p, p->depth + ++test->depth, at);
-        term = test;
+        term = spanning(p, from, test);
     }
 }
 
@@ -337,7 +348,8 @@ static wn_term *parse_not(parser *p)
         return parse_comparison(p);
     wn_term *term = wrap(p, WN_NODE_NOT, parse_nested(p, parse_not));
     term->start = start;
-    return checked(p, term);
+    term->is_prefix = true;
+    return checked(p, spanning(p, start, term));
 }
 
 static wn_term *parse_and(parser *p)

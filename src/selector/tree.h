@@ -10,8 +10,10 @@ typedef struct wn_term {
     wn_node node;                        /* All but `below` and `listed`. */
     struct wn_term *first, *last, *next; /* Its operands, and the one after it. */
     struct wn_term *made_before;
-    size_t start; /* The byte of the source where it begins. */
-    size_t depth; /* What the depth limit counts. */
+    size_t start;    /* The byte of the source where it begins. */
+    size_t from, to; /* Of a condition: all its bytes, with the brackets of its operands. */
+    size_t depth;    /* What the depth limit counts. */
+    bool is_prefix;  /* A NOT before a condition, unlike that of NOT IN. */
 } wn_term;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/memory.h"
+#include "http/json.h"
 
 enum { WORKERS = 4 };
 
@@ -25,6 +26,7 @@ typedef struct {
 struct real_env {
     wn_env env;
     wn_level level;
+    bool logs_json;
     uv_async_t finished;
     uv_mutex_t lock; /* Guards the pools, `done` and `is_closing`. */
     pool pools[2];   /* By wn_job_queue. */
@@ -137,17 +139,30 @@ static void report(wn_env *env, wn_level level, const char *line)
                                         [WN_LEVEL_WARN] = "warn",
                                         [WN_LEVEL_INFO] = "info",
                                         [WN_LEVEL_DEBUG] = "debug"};
-    if (level > WN_CONTAINER(env, real_env, env)->level)
+    const real_env *self = WN_CONTAINER(env, real_env, env);
+    if (level > self->level)
         return;
     uint64_t now_ms = wall_ms(env);
     time_t seconds = (time_t)(now_ms / 1000);
     struct tm parts;
     char stamp[32];
     (void)strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
-    (void)fprintf(stderr, "%s.%03uZ %-5s %s\n", stamp, (unsigned)(now_ms % 1000), names[level], line);
+    unsigned millis = (unsigned)(now_ms % 1000);
+    if (!self->logs_json) {
+        (void)fprintf(stderr, "%s.%03uZ %-5s %s\n", stamp, millis, names[level], line);
+        return;
+    }
+    json_t *message = wn_json_text(wn_bytes_of(line));
+    char *quoted = json_dumps(message, JSON_ENCODE_ANY);
+    if (!quoted)
+        wn_out_of_memory();
+    (void)fprintf(stderr, "{\"time\":\"%s.%03uZ\",\"level\":\"%s\",\"message\":%s}\n", stamp, millis,
+                  names[level], quoted);
+    free(quoted);
+    json_decref(message);
 }
 
-wn_env *wn_real_env_new(uv_loop_t *loop, wn_level level)
+wn_env *wn_real_env_new(uv_loop_t *loop, wn_level level, bool logs_json)
 {
     real_env *self = wn_calloc(1, sizeof *self);
     self->env = (wn_env){.wall_ms = wall_ms,
@@ -158,6 +173,7 @@ wn_env *wn_real_env_new(uv_loop_t *loop, wn_level level)
                          .report = report};
     wn_real_disk_install(&self->env);
     self->level = level;
+    self->logs_json = logs_json;
     int failed = uv_mutex_init(&self->lock) || uv_async_init(loop, &self->finished, on_finished);
     self->finished.data = self;
     for (size_t i = 0; i < WN_COUNT(self->pools); i++) {

@@ -7,7 +7,7 @@
 #include "base/env.h"
 
 /* Reports go to standard error, up to `level`. */
-wn_env *wn_real_env_new(uv_loop_t *loop, wn_level level);
+wn_env *wn_real_env_new(uv_loop_t *loop, wn_level level, bool logs_json);
 
 /* Joins the threads, with no job out. The loop must then run once more, which frees it. */
 void wn_real_env_close(wn_env *env);

@@ -204,7 +204,8 @@ wn_status wn_server_run(const wn_settings *settings, wn_settings_reader *read_ag
     wn_heap_tune();
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN); /* So that a write past a file size limit fails like any other. */
-    self.env = wn_real_env_new(&self.loop, (wn_level)settings->log_level);
+    self.env =
+        wn_real_env_new(&self.loop, (wn_level)settings->log_level, settings->log_format == WN_LOG_AS_JSON);
     self.sockets = wn_sockets_new(&self.loop, self.env, settings);
     uv_timer_init(&self.loop, &self.alarm);
     self.alarm.data = &self;

@@ -12,6 +12,7 @@ BOMBS = "python/test_bombs.py::"
 SPACE = "python/test_space.py::"
 AMQP = "amqp/test_amqp_limits.py::"
 FRAMES = "amqp/test_frames_limits.py::"
+METRICS = "api/test_metrics.py::"
 EVERY_PROTOCOL = "test_connection_limits.py::"
 
 # The tests under PULSAR try the admin API too, where it can reach the limit.
@@ -56,6 +57,10 @@ TESTS = {
         AMQP + "test_unacknowledged_messages",
     ],
     "limits.transaction_size": [FRAMES + "test_a_transaction_may_be_just_as_large_as_its_limit"],
+    "limits.metrics_topics": [METRICS + "test_series_are_bounded_and_the_totals_still_count_everything"],
+    "limits.metrics_subscriptions": [
+        METRICS + "test_series_are_bounded_and_the_totals_still_count_everything"
+    ],
     "limits.handshake_time": [EVERY_PROTOCOL + "test_a_handshake_must_end_in_time_however_it_trickles"],
 }
 

@@ -41,6 +41,30 @@ static void mutate_request(wn_bytes request, wn_buffer *out)
     }
 }
 
+/* What follows the last chunk; or nothing, if the connection ended first. */
+static wn_bytes join_chunks(wn_bytes heard, wn_buffer *body, bool *is_whole)
+{
+    for (*is_whole = false; heard.len > 0 && !*is_whole;) {
+        size_t size = strtoul((const char *)heard.data, NULL, 16);
+        heard = wn_text_from(heard, find(heard, "\r\n") + 2);
+        expect(size + 2 <= heard.len);
+        wn_write_bytes(body, wn_text_before(heard, size));
+        heard = wn_text_from(heard, size + 2);
+        *is_whole = size == 0;
+    }
+    return heard;
+}
+
+static void check_body(wn_bytes body)
+{
+    if (body.len == 0 || (body.data[0] != '{' && body.data[0] != '['))
+        return;
+    json_error_t problem;
+    json_t *parsed = json_loadb((const char *)body.data, body.len, JSON_ALLOW_NUL, &problem);
+    expect_no_fault(parsed ? NULL : problem.text);
+    json_decref(parsed);
+}
+
 /* Each answer has a status line, and a body that begins as JSON does must be JSON. */
 static void check_heard(wn_bytes heard, bool are_messages_sound)
 {
@@ -52,17 +76,21 @@ static void check_heard(wn_bytes heard, bool are_messages_sound)
         size_t len = stated < head_len
                          ? strtoul((const char *)heard.data + stated + strlen(LENGTH_HEADER), NULL, 10)
                          : 0;
+        bool has_chunks = find(wn_text_before(heard, head_len), "Transfer-Encoding") < head_len;
+        bool is_last = find(wn_text_before(heard, head_len), "Connection: close") < head_len;
         heard = wn_text_from(heard, head_len + strlen(HEAD_END));
         if (heard.len == 0 || wn_bytes_starts_with(heard, version))
             continue; /* The answer to HEAD states a length, and has no body. */
-        expect(len > 0 && len <= heard.len);
-        if (are_messages_sound && (heard.data[0] == '{' || heard.data[0] == '[')) {
-            json_error_t problem;
-            json_t *body = json_loadb((const char *)heard.data, len, JSON_ALLOW_NUL, &problem);
-            expect_no_fault(body ? NULL : problem.text);
-            json_decref(body);
-        }
-        heard = wn_text_from(heard, len);
+        if (len == 0 && !has_chunks && is_last)
+            return; /* A long answer to HTTP/1.0. */
+        wn_buffer joined = {0};
+        bool is_whole = true;
+        expect(has_chunks || (len > 0 && len <= heard.len));
+        wn_bytes body = wn_text_before(heard, len);
+        heard = has_chunks ? join_chunks(heard, &joined, &is_whole) : wn_text_from(heard, len);
+        if (are_messages_sound && is_whole)
+            check_body(has_chunks ? wn_buffer_bytes(&joined) : body);
+        wn_buffer_free(&joined);
     }
 }
 
@@ -95,6 +123,20 @@ static void tell_of_subscriptions(wn_buffer *script)
     ask(script, "GET", "albums/subscription/s/properties", "");
     ask(script, "GET", "albums/stats", "");
     ask(script, "GET", "albums/subscriptions", "");
+    ask(script, "GET", "/api/v1/topics?sort=name&after=0.0.61", "");
+    ask(script, "GET", "/api/v1/subscriptions?search=n&sort=msgBacklog&limit=1", "");
+    ask(script, "GET", "/api/v1/consumers?topic=albums&subscription=s", "");
+    ask(script, "GET", "/api/v1/messages?topic=albums&selector=n%3E0&order=newest&after=0.9", "");
+    ask(script, "GET", "/api/v1/explain?topic=albums&id=1:3&subscription=s", "");
+    ask(script, "POST", "/api/v1/selector/evaluate",
+        "{\"topic\":\"albums\",\"id\":\"1:3\",\"selector\":\"NOT (N = 1 OR n < 2)\"}");
+    ask(script, "POST", "/api/v1/selector/dry-run",
+        "{\"topic\":\"albums\",\"subscription\":\"s\",\"selector\":\"n < 2\"}");
+    ask(script, "POST", "/api/v1/messages",
+        "{\"topic\":\"DLQ.albums\",\"sendTo\":\"queue\",\"properties\":{\"n\":3,"
+        "\"JMS_WinnowOrigin\":\"albums\",\"JMS_WinnowSubscription\":\"s\"}}");
+    ask(script, "POST", "/api/v1/dead-letters/move-back", "{\"topic\":\"DLQ.albums\"}");
+    ask(script, "GET", "/metrics", "");
     ask(script, "GET", "albums/subscription/s/position/1", "");
     ask(script, "POST", "albums/subscription/s/skip/1", "");
     ask(script, "POST", "albums/subscription/s/resetcursor",
@@ -148,7 +190,7 @@ static void tell_of_namespaces(wn_buffer *script)
 static void tell_of_framing(wn_buffer *script)
 {
     static const char *const requests[] = {
-        "HEAD /healthz HTTP/1.1\r\nHost: broker" HEAD_END,
+        "HEAD /healthz HTTP/1.1\r\nHost: localhost" HEAD_END,
         "PUT /admin/v2/persistent/a/b/c/partitions HTTP/1.1\r\nExpect: 100-continue\r\n"
         "Transfer-Encoding: chunked" HEAD_END "1\r\n2\r\n0" HEAD_END,
         "POST /lookup/v2 HTTP/1.1\r\nOrigin: null" HEAD_END,

@@ -53,34 +53,22 @@ void admin_delete(world *self, subscription *of)
 typedef struct {
     world *in;
     unsigned topic;
+    wn_subject subject;
     bool is_found[KINDS_OF_SUBSCRIPTION];
 } audit;
 
-static void audit_topic(void *context, const wn_topic_stats *stats)
-{
-    const audit *self = context;
-    REQUIRE(!self->in->is_plain || stats->parsed == 0,
-            "%" PRIu64 " messages were decoded, with no selector and no plugin", stats->parsed);
-}
-
-static void audit_subscription(void *context, const wn_subscription_stats *stats)
+static void audit_subscription(void *context, const char *name)
 {
     audit *self = context;
-    const subscription *of = model_find(self->in->all, self->topic, wn_bytes_of(stats->name));
-    REQUIRE(of, "nobody made the subscription '%s'", stats->name);
+    const subscription *of = model_find(self->in->all, self->topic, wn_bytes_of(name));
+    REQUIRE(of, "nobody made the subscription '%s'", name);
     self->is_found[of->is] = true;
-    if (stats->unjudged == 0)
-        model_check_backlog(self->in->all, of, stats->backlog);
-}
-
-static void skip_producer(void *context, const wn_producer_stats *stats)
-{
-    (void)context, (void)stats;
-}
-
-static void skip_consumer(void *context, const wn_consumer_stats *stats)
-{
-    (void)context, (void)stats;
+    self->subject.subscription = wn_bytes_of(name);
+    wn_subscription_stats stats;
+    wn_error error;
+    REQUIRE(wn_subscription_get_stats(&self->subject, &stats, NULL, &error) == WN_OK, "%s", error.text);
+    if (stats.unjudged == 0)
+        model_check_backlog(self->in->all, of, stats.backlog);
 }
 
 void admin_audit(world *self)
@@ -88,12 +76,19 @@ void admin_audit(world *self)
     if (!world_settle(self))
         return;
     for (unsigned topic = 0; topic < TOPICS; topic++) {
-        audit found = {.in = self, .topic = topic};
         wn_topic_name name = name_of(topic);
-        wn_stats_visitor visitor = {&found, audit_topic, skip_producer, audit_subscription, skip_consumer};
+        audit found = {.in = self,
+                       .topic = topic,
+                       .subject = {.shard = self->shard, .role = &wn_anonymous_role, .topic = &name}};
+        wn_topic_stats stats = {0};
         wn_error error;
-        wn_status status = wn_topic_visit(self->shard, &wn_anonymous_role, &name, &visitor, &error);
+        wn_status status = wn_topic_get_stats(&found.subject, &stats, NULL, &error);
+        if (status == WN_OK)
+            status = wn_subscriptions_list(self->shard, &wn_anonymous_role, &name, audit_subscription, &found,
+                                           &error);
         REQUIRE(status == WN_OK || status == WN_NOT_FOUND, "%s", error.text);
+        REQUIRE(!self->is_plain || stats.parsed == 0,
+                "%" PRIu64 " messages were decoded, with no selector and no plugin", stats.parsed);
         for (kind is = 0; is < KINDS_OF_SUBSCRIPTION; is++)
             model_check_existence(&self->all->subscriptions[topic][is], found.is_found[is]);
     }

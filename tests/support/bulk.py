@@ -10,7 +10,7 @@ from support import amqp_frames, frames, protobuf
 from support.amqp_frames import Described, Wire, composite
 from support.broker import full_name
 from support.speaker import Speaker
-from support.stock import SHARED, SUBSCRIPTION
+from support.stock import EXCLUSIVE, SHARED, SUBSCRIPTION
 
 # Neither client answers a ping.
 PATIENT = {"pulsar.keep_alive": "1d", "amqp.idle_timeout": "1d"}
@@ -73,6 +73,20 @@ class Bulk(Speaker):
             [
                 frames.frame("subscribe", consumer=n, properties=properties, **subscription(topic, SHARED))
                 for n, topic in enumerate(topics)
+            ]
+        )
+
+    def subscribe_each(self, wanted):
+        """An Exclusive consumer, as yet without permits, for each topic, subscription and selector."""
+        self._request_all(
+            [
+                frames.frame(
+                    "subscribe",
+                    consumer=n,
+                    properties=frames.pairs({"jms.selector": selector}),
+                    **subscription(topic, EXCLUSIVE) | {"subscription": name},
+                )
+                for n, (topic, name, selector) in enumerate(wanted)
             ]
         )
 

@@ -201,39 +201,11 @@ void client_leave(client *consumer)
     *consumer = (client){0};
 }
 
-typedef struct {
-    const char *name;
-    wn_subscription_stats stats;
-} stats_search;
-
-static void skip_topic(void *context, const wn_topic_stats *stats)
-{
-    (void)context, (void)stats;
-}
-
-static void skip_producer(void *context, const wn_producer_stats *stats)
-{
-    (void)context, (void)stats;
-}
-
-static void skip_consumer(void *context, const wn_consumer_stats *stats)
-{
-    (void)context, (void)stats;
-}
-
-static void note_subscription(void *context, const wn_subscription_stats *stats)
-{
-    stats_search *search = context;
-    if (strcmp(stats->name, search->name) == 0)
-        search->stats = *stats;
-}
-
 wn_subscription_stats rig_stats(rig *self, const char *subscription)
 {
-    stats_search search = {.name = subscription};
-    wn_stats_visitor visitor = {&search, skip_topic, skip_producer, note_subscription, skip_consumer};
+    wn_subject subject = {self->shard, &wn_anonymous_role, &self->topic, wn_bytes_of(subscription)};
+    wn_subscription_stats stats;
     wn_error error;
-    assert_int_equal(wn_topic_visit(self->shard, &wn_anonymous_role, &self->topic, &visitor, &error), WN_OK);
-    assert_non_null(search.stats.name);
-    return search.stats;
+    assert_int_equal(wn_subscription_get_stats(&subject, &stats, NULL, &error), WN_OK);
+    return stats;
 }

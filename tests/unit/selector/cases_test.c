@@ -35,7 +35,9 @@ static bool passes(const json_t *row)
     const char *seen = error.column > 0 && error.reason[0] && error.hint[0] ? "invalid" : "unexplained";
     if (selector) {
         wn_truth truth = wn_selector_evaluate(selector, look_up, json_object_get(row, "properties"));
-        seen = truth == WN_TRUE ? "true" : "false";
+        wn_clause *whole = wn_selector_explain(selector, look_up, json_object_get(row, "properties"));
+        seen = whole->truth != truth ? "another explanation" : truth == WN_TRUE ? "true" : "false";
+        wn_clause_free(whole);
     }
     wn_selector_free(selector);
     const char *expected = json_string_value(json_object_get(row, "expect"));
