@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shlex
 import socket
 import subprocess
 
@@ -26,12 +27,6 @@ COMMANDS = [
 COMPLETION = ROOT / "packaging" / "completion"
 
 
-def options_in_help(cli, command):
-    return re.findall(
-        r"^ {2,6}(?:-\w, )?(--[\w-]+)", cli(command, "--help").output.split("Options, with")[1], re.M
-    )
-
-
 def test_every_command_and_option_is_in_the_help_the_man_page_and_the_completion(offline):
     assert re.findall(r"^  (\w+) ", offline("--help").output, re.MULTILINE) == COMMANDS
     source = offline("help", "--print", "winnow.1").raw
@@ -45,7 +40,7 @@ def test_every_command_and_option_is_in_the_help_the_man_page_and_the_completion
     assert "limits.memory = 256MiB" in page
     for command in COMMANDS:
         text = offline("help", command).output
-        options = options_in_help(offline, command)
+        options = re.findall(r"^ {2,6}(?:-\w, )?(--[\w-]+)", text.split("Options, with")[1], re.M)
         assert "Exit status" in text
         assert options == [line.split("\t")[0] for line in offline("complete", "--", command, "--").lines[1:]]
         assert set(options[:-1]) <= set(re.findall(r"^ {7}(?:-\w, )?(--[\w-]+)", sections[command], re.M))
@@ -165,3 +160,14 @@ def test_the_shell_completes_commands_options_and_their_values(press_tab, tmp_pa
         ("winnow consume albums --count ", ""),
     ]:
         assert press_tab(typed) == typed + added
+
+
+def test_the_shell_completes_the_brokers_names_and_runs_none(press_tab, broker, tmp_path):
+    broker.create_subscription("albums", "a $(touch ran):b")
+    broker.create_subscription("albums", "z\u202e")
+    broker.create_subscription("persistent://shop/eu/orders", "packers")
+    assert press_tab("winnow stats al") == "winnow stats albums "
+    assert press_tab("winnow browse persistent://sh") == "winnow browse persistent://shop/eu/orders "
+    assert press_tab("winnow browse persistent://shop/eu/orders -s ").endswith(" -s packers ")
+    assert shlex.split(press_tab("winnow stats albums -s "))[-1] == "a $(touch ran):b"
+    assert not (tmp_path / "ran").exists()
