@@ -43,26 +43,26 @@ static inline uint64_t wn_policies_get(const wn_policies *policies, wn_policy po
 }
 
 /* A tenant's description is opaque, and valid until the next call that changes anything. */
-wn_status wn_tenant_create(wn_shard *, const wn_role *, wn_bytes tenant, wn_bytes description, wn_error *);
-wn_status wn_tenant_update(wn_shard *, const wn_role *, wn_bytes tenant, wn_bytes description, wn_error *);
-wn_status wn_tenant_get(wn_shard *, const wn_role *, wn_bytes tenant, wn_bytes *description, wn_error *);
+wn_status wn_tenant_create(wn_shard *, const wn_role *, wn_bytes name, wn_bytes description, wn_error *);
+wn_status wn_tenant_update(wn_shard *, const wn_role *, wn_bytes name, wn_bytes description, wn_error *);
+wn_status wn_tenant_get(wn_shard *, const wn_role *, wn_bytes name, wn_bytes *description, wn_error *);
 wn_status wn_tenants_list(wn_shard *, const wn_role *, wn_name_visitor, void *context, wn_error *);
 
-wn_status wn_namespace_create(wn_shard *, const wn_role *, wn_bytes space, const wn_policies *, wn_error *);
-wn_status wn_namespaces_list(wn_shard *, const wn_role *, wn_bytes tenant, wn_name_visitor, void *context,
+wn_status wn_namespace_create(wn_shard *, const wn_role *, wn_bytes name, const wn_policies *, wn_error *);
+wn_status wn_namespaces_list(wn_shard *, const wn_role *, wn_bytes name, wn_name_visitor, void *context,
                              wn_error *);
 
 /* Both give WN_EXISTS while anything is in it, unless forced to delete that too. */
-wn_status wn_tenant_delete(wn_shard *, const wn_role *, wn_bytes tenant, bool force, wn_error *);
-wn_status wn_namespace_delete(wn_shard *, const wn_role *, wn_bytes space, bool force, wn_error *);
+wn_status wn_tenant_delete(wn_shard *, const wn_role *, wn_bytes name, bool force, wn_error *);
+wn_status wn_namespace_delete(wn_shard *, const wn_role *, wn_bytes name, bool force, wn_error *);
 
 /* As wn_topic_unload(), for each of its topics. */
-wn_status wn_namespace_unload(wn_shard *, const wn_role *, wn_bytes space, wn_error *);
+wn_status wn_namespace_unload(wn_shard *, const wn_role *, wn_bytes name, wn_error *);
 
 /* Gives no policies with a failure. */
-wn_status wn_namespace_get(wn_shard *, const wn_role *, wn_bytes space, wn_policies *, wn_error *);
+wn_status wn_namespace_get(wn_shard *, const wn_role *, wn_bytes name, wn_policies *, wn_error *);
 
 /* Replaces all its policies, and makes it if nobody has. */
-wn_status wn_namespace_set(wn_shard *, const wn_role *, wn_bytes space, const wn_policies *, wn_error *);
+wn_status wn_namespace_set(wn_shard *, const wn_role *, wn_bytes name, const wn_policies *, wn_error *);
 
 #endif
