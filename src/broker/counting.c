@@ -80,6 +80,8 @@ wn_consumer_stats wn_count_consumer(const wn_subscriber *subscriber, bool in_ful
         .id = subscriber->view.id,
         .name = subscriber->view.name,
         .address = subscriber->address,
+        .metadata = {(const uint8_t *)subscriber->texts,
+                     (size_t)(subscriber->view.name - subscriber->texts) - 1},
         .selector = text_of(subscriber->brought ? subscriber->brought : subscriber->lane->selector),
         .is_unindexed = filed && !wn_index_narrows(filed),
         .is_amqp = subscriber->encoding == WN_AMQP,

@@ -117,7 +117,7 @@ void wn_measure_state(wn_topic *topic, size_t of_subscriptions)
     for (const wn_sequence *each = topic->sequences; each; each = each->hh.next)
         bytes += sizeof *each + each->hh.keylen;
     for (const wn_producer *each = topic->producers; each; each = each->hh.next)
-        bytes += sizeof *each + each->hh.keylen;
+        bytes += sizeof *each + each->hh.keylen + each->metadata.len;
     topic->shard->state_bytes = topic->shard->state_bytes - topic->state_bytes + bytes;
     topic->state_bytes = bytes;
 }

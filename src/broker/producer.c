@@ -155,6 +155,8 @@ wn_status wn_producer_attach(wn_shard *shard, const wn_role *role, const wn_prod
     *producer = (wn_producer){.topic = topic,
                               .name = name_for(shard, request->name),
                               .address = request->address,
+                              .client_version = request->client_version,
+                              .metadata = request->metadata,
                               .port = request->port,
                               .owner = request->owner,
                               .is_exclusive = request->access != WN_ACCESS_SHARED,
@@ -164,7 +166,7 @@ wn_status wn_producer_attach(wn_shard *shard, const wn_role *role, const wn_prod
         wn_list_append(&topic->waiting_producers, &producer->waiting);
     else
         admit(producer);
-    wn_charge_state(topic, sizeof *producer + strlen(producer->name));
+    wn_charge_state(topic, sizeof *producer + strlen(producer->name) + producer->metadata.len);
     *attached = producer;
     return WN_OK;
 }

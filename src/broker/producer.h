@@ -29,6 +29,11 @@ typedef struct {
     uint64_t epoch;
     wn_bytes initial_subscription; /* Made if missing, so that what is sent is kept. */
     const char *address;           /* Outlives the producer. */
+
+    /* For stats. They outlive it too, and may be empty. */
+    const char *client_version;
+    wn_bytes metadata; /* See wn_metadata_add(). */
+
     const wn_producer_port *port;
     void *owner;
 } wn_producer_request;

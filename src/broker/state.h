@@ -233,7 +233,8 @@ struct wn_producer {
     wn_topic *topic;
     UT_hash_handle hh;
     char *name;
-    const char *address;
+    const char *address, *client_version;
+    wn_bytes metadata;
     const wn_producer_port *port;
     void *owner;
     bool is_exclusive, has_epoch;

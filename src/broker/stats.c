@@ -118,7 +118,8 @@ wn_status wn_producers_visit(const wn_subject *subject, void (*visit)(void *, co
         return status;
     WN_EACH_MEMBER (topic, subject) {
         for (const wn_producer *each = topic->producers; each; each = each->hh.next)
-            visit(context, &(wn_producer_stats){each->name, each->address, each->is_exclusive});
+            visit(context, &(wn_producer_stats){each->name, each->address, each->is_exclusive,
+                                                each->client_version, each->metadata});
     }
     return WN_OK;
 }

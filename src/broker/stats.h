@@ -36,6 +36,8 @@ typedef struct {
 typedef struct {
     const char *name, *address;
     bool is_exclusive;
+    const char *client_version; /* Or NULL. */
+    wn_bytes metadata;          /* See wn_metadata_add(). */
 } wn_producer_stats;
 
 typedef struct {
@@ -65,7 +67,7 @@ typedef struct {
 typedef struct {
     uint64_t id;
     const char *name, *address;
-    wn_bytes selector;
+    wn_bytes selector, metadata;
     bool is_unindexed, is_amqp;
     uint32_t type;
     int32_t partition;

@@ -20,7 +20,8 @@ typedef struct {
 /* Of two with one name the last counts. `data` is NULL if there is none. */
 wn_bytes wn_properties_get(wn_properties properties, const char *name);
 
-/* Appends to what a consumer says of itself, unless it is the selector or holds a NUL. */
+/* Appends to what a client says of itself: names and texts in turn, each ended by a NUL. It is left out if it
+ * is the selector or holds a NUL. */
 void wn_metadata_add(wn_buffer *metadata, wn_bytes name, wn_bytes text);
 
 /* Refuses a name that is nearly the selector's, since ignoring it would deliver everything in silence. */

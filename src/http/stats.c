@@ -1,5 +1,6 @@
 /* stats.c: a topic's stats in the shape of Pulsar's, with Winnow's own fields beside them. The subscriptions
  * come first, so that the topic's counters are no older than theirs. */
+#include "base/text.h"
 #include "http/api.h"
 #include "http/job.h"
 #include "http/stats_json.h"
@@ -13,6 +14,19 @@ typedef struct {
     size_t subscriptions, items;
 } report;
 
+static void put_metadata(json_t *client, wn_bytes metadata)
+{
+    json_t *object = json_object();
+    while (metadata.len > 0) {
+        wn_bytes name = wn_text_before(metadata, wn_text_find(metadata, '\0'));
+        metadata = wn_text_from(metadata, name.len + 1);
+        wn_bytes text = wn_text_before(metadata, wn_text_find(metadata, '\0'));
+        metadata = wn_text_from(metadata, text.len + 1);
+        wn_json_put_property(object, (wn_property){name, text});
+    }
+    json_object_set_new(client, "metadata", object);
+}
+
 static void write_producer(void *context, const wn_producer_stats *stats)
 {
     report *self = context;
@@ -20,6 +34,9 @@ static void write_producer(void *context, const wn_producer_stats *stats)
     wn_json_put_string(producer, "producerName", stats->name);
     wn_json_put_string(producer, "address", stats->address);
     wn_json_put_string(producer, "accessMode", stats->is_exclusive ? "Exclusive" : "Shared");
+    if (stats->client_version)
+        wn_json_put_string(producer, "clientVersion", stats->client_version);
+    put_metadata(producer, stats->metadata);
     wn_http_job_separate(&self->job, &self->items);
     wn_http_job_write_value(&self->job, producer);
 }
@@ -29,6 +46,7 @@ static void write_consumer(void *context, const wn_consumer_stats *stats)
     report *self = context;
     json_t *consumer = wn_json_consumer_counts(stats, SIZE_MAX);
     wn_json_put_count(consumer, "keysWaiting", stats->keys_waiting);
+    put_metadata(consumer, stats->metadata);
     wn_http_job_separate(&self->job, &self->items);
     wn_http_job_write_value(&self->job, consumer);
 }

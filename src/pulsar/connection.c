@@ -23,6 +23,8 @@ static wn_status on_connect(wn_connection *connection, const void *command, wn_e
         return wn_fail(error, WN_INVALID, "it sent CONNECT twice");
     connection->role = &wn_anonymous_role;
     wn_bytes version = wn_bytes_of_binary(connect->client_version);
+    wn_put_bytes((uint8_t *)connection->client_version,
+                 (wn_bytes){version.data, WN_MIN(version.len, sizeof connection->client_version - 1)});
     if (wn_bytes_starts_with(version, WN_LITERAL("Pulsar-CPP")))
         connection->client = WN_CPP_CLIENT;
     else if (wn_bytes_starts_with(version, WN_LITERAL("Pulsar Go")) ||

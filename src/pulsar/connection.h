@@ -19,6 +19,7 @@ typedef struct {
     wn_channel *channel;
     const wn_role *role; /* NULL until CONNECT. */
     wn_client_kind client;
+    char client_version[96];
     bool is_closing;
 
     wn_idmap producers_by_id, consumers_by_id;

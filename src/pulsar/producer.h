@@ -13,6 +13,7 @@ typedef struct {
     wn_schema_version schema_version;
     /* Once set, the code for every later send: none may overtake one that will be sent again. */
     int32_t refusal;
+    wn_buffer metadata;
 } wn_pulsar_producer;
 
 #endif

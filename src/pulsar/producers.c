@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "broker/subscription.h"
 #include "message/ids.h"
 #include "pulsar/producer.h"
 
@@ -35,6 +36,7 @@ static void forget(wn_pulsar_producer *self)
 {
     wn_idmap_remove(&self->connection->producers_by_id, self->id);
     wn_link_remove(&self->link);
+    wn_buffer_free(&self->metadata);
     free(self);
 }
 
@@ -64,6 +66,9 @@ static wn_status attach(wn_pulsar_producer *self, const Wn__Pb__Producer *comman
         return wn_fail(error, WN_UNSUPPORTED, "the access mode %d is not supported", command->access_mode);
     wn_topic_name topic;
     wn_status status = wn_topic_name_parse(wn_bytes_of_binary(command->topic), &topic, error);
+    for (size_t i = 0; i < command->n_properties; i++)
+        wn_metadata_add(&self->metadata, wn_bytes_of_binary(command->properties[i]->key),
+                        wn_bytes_of_binary(command->properties[i]->value));
     wn_producer_request request = {.topic = &topic,
                                    .name = wn_bytes_of_binary(command->name),
                                    .access = (wn_access)command->access_mode, /* Numbered alike. */
@@ -71,6 +76,8 @@ static wn_status attach(wn_pulsar_producer *self, const Wn__Pb__Producer *comman
                                    .epoch = command->topic_epoch,
                                    .initial_subscription = wn_bytes_of_binary(command->initial_subscription),
                                    .address = connection->channel->peer,
+                                   .client_version = connection->client_version,
+                                   .metadata = wn_buffer_bytes(&self->metadata),
                                    .port = &port,
                                    .owner = self};
     if (status == WN_OK)
@@ -111,6 +118,7 @@ wn_status wn_on_producer(wn_connection *connection, const void *command, wn_erro
         (wn_pulsar_producer){.connection = connection, .id = request->producer, .request = request->request};
     wn_status status = attach(self, request, error);
     if (status != WN_OK) {
+        wn_buffer_free(&self->metadata);
         free(self);
         wn_warn(connection, "refused a producer on %.*s: %s", WN_SHOW(request->topic), error->text);
         wn_reply_error(connection, request->request, producer_error_code(status), wn_error_text(error));

@@ -175,6 +175,15 @@ def test_stats_count_messages_and_name_producers_and_consumers(app):
     assert {name: shown[name] for name in expected} == expected
 
 
+def test_stats_show_what_clients_say_of_themselves(app):
+    said = {"team": "größe", "blank": ""}
+    app.producer(properties=said)
+    app.subscribe(properties=said)
+    (producer,) = app.broker.stats(TOPIC)["publishers"]
+    assert (producer["metadata"], app.stats()["consumers"][0]["metadata"]) == (said, said)
+    assert producer["clientVersion"].startswith("Pulsar-CPP-")
+
+
 def test_stats_stay_valid_json_whatever_bytes_a_client_calls_itself(broker, speaker):
     speaker.subscribe(name=b'"\\\n\0\xff')
     assert len(broker.stats(TOPIC, SUBSCRIPTION)["consumers"]) == 1
