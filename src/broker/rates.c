@@ -10,7 +10,7 @@ void wn_turn_shard_meters(wn_shard *shard, uint32_t window)
 
 void wn_turn_topic_meters(wn_topic *topic)
 {
-    uint32_t window = wn_present_window(topic->shard);
+    uint32_t window = topic->window = wn_present_window(topic->shard);
     wn_meter_turn(&topic->meters.messages_in, window, topic->messages_in);
     wn_meter_turn(&topic->meters.bytes_in, window, topic->bytes_in);
     wn_meter_turn(&topic->meters.messages_out, window, topic->messages_out);

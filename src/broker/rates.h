@@ -22,7 +22,7 @@ static inline void wn_rates_tend(wn_shard *shard, uint64_t now_ms)
 
 static inline void wn_count_arrival(wn_topic *topic, uint64_t messages, uint64_t bytes)
 {
-    if (topic->meters.messages_in.window != wn_present_window(topic->shard))
+    if (topic->window != wn_present_window(topic->shard))
         wn_turn_topic_meters(topic);
     topic->messages_in += messages;
     topic->bytes_in += bytes;

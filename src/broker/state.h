@@ -184,6 +184,7 @@ struct wn_topic {
     bool is_backlog_exact, is_backlog_too_old;
     bool is_temporary;   /* D. Then none of its records is logged. */
     bool has_batches;    /* D */
+    uint32_t window;     /* That of its meters, which are cold. */
     wn_namespace *space; /* D. NULL if it is temporary. */
     uint64_t messages_in, bytes_in;
     wn_topic_settings settings; /* With its namespace's policies. */
