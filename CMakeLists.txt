@@ -68,6 +68,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/http/openapi.
 file(READ src/http/openapi.json description HEX)
 string(REGEX REPLACE "(..)" "0x\\1," description "${description}")
 file(CONFIGURE OUTPUT generated/http/openapi.inc CONTENT "${description}\n")
+include(cmake/console.cmake)
 
 add_room(base roaring isal xxhash inih utf8proc m)
 add_room(selector wn_base utf8proc)

@@ -124,6 +124,20 @@ need_promtool() {
     rm "$folder"/*.deb
 }
 
+need_console_tools() {
+    local tools=$build/console-tools
+    need nodejs=node
+    if ! cmp -s "$root/console/package-lock.json" "$tools/installed"; then
+        need npm=npm
+        say "installing the console's checkers in $tools"
+        mkdir -p "$tools"
+        cp "$root"/console/package{,-lock}.json "$tools"
+        (cd "$tools" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
+        cp "$tools/package-lock.json" "$tools/installed"
+    fi
+    PATH=$tools/node_modules/.bin:$PATH
+}
+
 has_jdk() {
     local version
     version=$(javac -version 2>&1 | grep '^javac ') && is_at_least "$java_oldest" "${version#javac }"

@@ -1,6 +1,7 @@
 /* routes.c: the one table of routes, with the right that each needs. */
 #include "http/admin.h"
 #include "http/api.h"
+#include "http/console.h"
 
 #define SPACE "/admin/v2/{domain}/{tenant}/{namespace}"
 #define TOPIC SPACE "/{topic}"
@@ -17,6 +18,9 @@ enum {
 
 const wn_http_route_row wn_http_routes[] = {
     /* Winnow's own. */
+    {"GET", "/", ANYONE, wn_http_console},
+    {"GET", "/console/{file}", ANYONE, wn_http_console},
+    {"GET", "/console/{folder}/{file}", ANYONE, wn_http_console},
     {"GET", "/healthz", ANYONE, wn_http_get_health},
     {"GET", "/metrics", ADMIN, wn_api_metrics},
     {"GET", "/api/v1/openapi.json", ANYONE, wn_api_description},

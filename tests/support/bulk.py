@@ -52,14 +52,14 @@ def send_frame(section, producer=0):
 class Bulk(Speaker):
     """Producers and consumers are numbered from 0."""
 
-    def _request_all(self, requests):
+    def request_all(self, requests):
         for start in range(0, len(requests), WINDOW):
             self.write(b"".join(window := requests[start : start + WINDOW]))
             for _ in window:
                 assert (reply := self.read()).command in ("success", "producer_success"), reply
 
     def open_producers(self, topics):
-        self._request_all(
+        self.request_all(
             [
                 frames.frame("producer", topic=full_name(topic), producer=n, request=0)
                 for n, topic in enumerate(topics)
@@ -69,7 +69,7 @@ class Bulk(Speaker):
     def subscribe_all(self, topics, selector=None):
         """Shared consumers, as yet without permits."""
         properties = frames.pairs(selector and {"jms.selector": selector})
-        self._request_all(
+        self.request_all(
             [
                 frames.frame("subscribe", consumer=n, properties=properties, **subscription(topic, SHARED))
                 for n, topic in enumerate(topics)
@@ -78,7 +78,7 @@ class Bulk(Speaker):
 
     def subscribe_each(self, wanted):
         """An Exclusive consumer, as yet without permits, for each topic, subscription and selector."""
-        self._request_all(
+        self.request_all(
             [
                 frames.frame(
                     "subscribe",
