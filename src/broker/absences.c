@@ -72,9 +72,9 @@ static void add_name(wn_topic *topic, wn_bytes text)
 /* Accepts NULL. */
 static void stop_looking_for(wn_topic *topic, used_name *name)
 {
-    if (!name || !wn_link_is_listed(&name->unseen))
-        return;
     wn_absences *all = topic->absences;
+    if (!all || !name || !wn_link_is_listed(&name->unseen))
+        return;
     wn_link_remove(&name->unseen);
     all->property_count -= !wn_is_header_name(text_of(name));
     topic->has_unseen_names = all->property_count > 0 || !wn_list_is_empty(&all->headers);
@@ -95,7 +95,7 @@ void wn_absences_add(wn_topic *topic, const wn_selector *selector)
  * only followed no longer. */
 void wn_absences_remove(wn_topic *topic, const wn_selector *selector)
 {
-    for (const wn_node *node = NULL; (node = next_name(selector, node));) {
+    for (const wn_node *node = NULL; topic->absences && (node = next_name(selector, node));) {
         used_name *name = find(topic, wn_node_text(node));
         if (!name || --name->uses > 0)
             continue;
