@@ -38,11 +38,11 @@ export function overviewPage(view) {
           value: count(broker.msgInCounter),
           note: `in ${duration(broker.uptimeMs)} of uptime`,
         },
-        { label: "Backlog", value: count(backlog), note: "not yet acknowledged" },
+        { label: "Backlog", value: count(backlog), note: "unacknowledged" },
         {
           label: "Unmatched",
           value: count(unmatched),
-          note: "selected by no consumer",
+          note: "nobody selects them",
           isAlarming: unmatched > 0,
         },
         { label: "On disk", value: bytes(broker.diskBytes), note: `${bytes(broker.diskFreeBytes)} free` },

@@ -92,13 +92,13 @@ export function subscriptionPage(view) {
       notices(seen),
       tiles(
         { label: "Delivered", value: count(seen.msgOutCounter), note: counted(seen.consumers, "consumer") },
-        { label: "Backlog", value: count(seen.msgBacklog), note: "not yet acknowledged" },
+        { label: "Backlog", value: count(seen.msgBacklog), note: "unacknowledged" },
         { label: "In flight", value: count(seen.unackedMessages), note: "held by consumers" },
         { label: "Delayed", value: count(seen.msgDelayed), note: "not yet due" },
         {
           label: "Unmatched",
           value: count(seen.msgUnmatched),
-          note: "selected by no consumer",
+          note: "nobody selects them",
           isAlarming: seen.msgUnmatched > 0,
         },
       ),

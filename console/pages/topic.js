@@ -57,7 +57,7 @@ export function topicPage(view) {
         {
           label: "Unmatched",
           value: count(seen.msgUnmatched),
-          note: "selected by no consumer",
+          note: "nobody selects them",
           isAlarming: seen.msgUnmatched > 0,
         },
       ),

@@ -18,17 +18,20 @@ ARGUMENTS = [
 
 # Playwright holds its thread's event loop, which other tests need, so it ends with each module.
 @pytest.fixture(scope="module")
-def browser():
+def window():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "Chromium is missing: run ./dev test, which installs it"
     expect.set_options(timeout=DEADLINE * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=ARGUMENTS)
+        browser = playwright.chromium.launch(executable_path=program, args=ARGUMENTS)
+        window = browser.new_context(viewport={"width": 1280, "height": 900})
+        window.new_page()  # Keeps it open: a new window costs far more than a new tab.
+        yield window
 
 
 @pytest.fixture
-def page(browser):
-    page = browser.new_page(viewport={"width": 1280, "height": 900})
+def page(window):
+    page = window.new_page()
     yield page
     page.close()
 

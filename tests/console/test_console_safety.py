@@ -186,3 +186,5 @@ def test_both_themes_pass_the_accessibility_rules_and_the_choice_is_kept(console
     page.get_by_label("Theme").select_option("light")
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", backgrounds["light"])
+    page.get_by_label("Theme").select_option("system")
+    expect(page.locator("body")).to_have_css("background-color", backgrounds["dark"])
