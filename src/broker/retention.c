@@ -200,8 +200,8 @@ static void begin_census(wn_topic *topic, uint64_t wall_ms)
         wn_set_add_all(&census->spare, wn_stream_offsets(topic->stream));
 }
 
-/* False if the budget ran out first. A backlog gains older messages only by a seek, which tells the census.
- */
+/* False if the budget ran out first. A backlog gains older messages only when it is new, and so comes last,
+ * or by a seek, which tells the census. */
 static bool take_census(wn_shard *shard)
 {
     wn_census *census = &shard->census;

@@ -47,7 +47,8 @@ static void on_closed(void *owner)
     forget(self);
 }
 
-static const wn_subscriber_port port = {.deliver = wn_write_delivery, .activity_changed = on_activity_changed, .closed = on_closed};
+static const wn_subscriber_port port = {
+    .deliver = wn_write_delivery, .activity_changed = on_activity_changed, .closed = on_closed};
 
 /* The caller frees `items`. */
 static wn_properties properties_of(Wn__Pb__Property *const *pairs, size_t count)

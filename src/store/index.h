@@ -73,7 +73,8 @@ wn_status wn_page_index_read_rows(const wn_segment_site *site,
 typedef struct {
     wn_file *file;
     uint64_t size;
-    wn_buffer window; /* What was last read. Small pages of neighbouring streams have their slots side by side. */
+    wn_buffer
+        window; /* What was last read. Small pages of neighbouring streams have their slots side by side. */
     uint64_t window_at;
 } wn_index_file;
 

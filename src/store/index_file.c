@@ -231,11 +231,14 @@ wn_status wn_page_index_read_slots(const wn_segment_site *site, wn_index_file *i
                                    wn_log_place *slots, wn_error *error)
 {
     enum { READ_AHEAD = 2048 };
-    if (row->slots_at < index->window_at || row->slots_at + row->slots_len > index->window_at + index->window.len) {
+    if (row->slots_at < index->window_at ||
+        row->slots_at + row->slots_len > index->window_at + index->window.len) {
         uint64_t left = index->size - WN_MIN(row->slots_at, index->size); /* None until it is open. */
         index->window.len = 0;
         index->window_at = row->slots_at;
-        wn_status status = read_open_part(site, index, row->slots_at, WN_MAX(row->slots_len, WN_MIN(left, READ_AHEAD)), &index->window, error);
+        wn_status status =
+            read_open_part(site, index, row->slots_at, WN_MAX(row->slots_len, WN_MIN(left, READ_AHEAD)),
+                           &index->window, error);
         if (status != WN_OK)
             return status;
     }

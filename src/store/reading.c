@@ -13,7 +13,8 @@ static wn_page *page_holding(wn_stream *stream, uint64_t offset)
 {
     size_t recent = stream->recent_page;
     if (recent >= stream->page_count || !contains(stream->pages[recent]->row.offsets, offset)) {
-        bool is_next = recent + 1 < stream->page_count && contains(stream->pages[recent + 1]->row.offsets, offset);
+        bool is_next =
+            recent + 1 < stream->page_count && contains(stream->pages[recent + 1]->row.offsets, offset);
         stream->recent_page = is_next ? recent + 1 : wn_stream_find_page(stream, offset);
         stream->recent_entry = 0;
     }

@@ -171,7 +171,8 @@ def test_cost_memory_and_restart_hold_at_ten_times_the_size(new_broker, report, 
 
     growth = large.cost_ns / small.cost_ns - 1
     report(f"{name}, small: {small}\n    {name}, large: {large}\n    {name}: cost {growth:+.0%}")
-    assert growth < 0.2
+    # Each tenfold step may add 20%, and one load takes both at once.
+    assert growth < 1.2 ** (2 if name == "both" else 1) - 1
     for figures in (small, large):
         assert figures.resident < MEMORY * 1.25 + figures.state
         assert figures.restart_seconds < 3
