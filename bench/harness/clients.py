@@ -1,18 +1,16 @@
 """Drives a broker with `winnow bench` or bench/load. Both check every delivery."""
 
 import json
-import os
 import shlex
 import time
 from dataclasses import dataclass
 
 from harness import machine
+from harness.compilers import Compilers
 from harness.process import PATIENCE_SECONDS, Broker, run_tool
 from harness.session import Session
 
-COMPILERS = r"C\d CompilerThre"
 COMPILING_SHARE_MAX = 0.1
-WARM_UP_STEPS_MAX = 5  # Each is two runs.
 
 
 @dataclass(frozen=True)
@@ -42,19 +40,17 @@ def drive(session: Session, broker: Broker, traffic: Traffic, *, runs: int = 0, 
     options = f"--json --url {broker.urls[traffic.protocol]} --pid {broker.pid} --topic {broker.queue} {size}"
     options += f" --rounds {1 + runs} --timeout {PATIENCE_SECONDS} {traffic.options}"
     flushes = -machine.disk_flushes(session.folder)
-    output = run_tool(
-        session.program,
-        "bench",
-        *shlex.split(options),
-        what="drive it",
-        seconds=240 + 10 * runs * session.run_seconds,
-    )
+    with Compilers(broker.pid).watched() as compiling:
+        seconds = 240 + 10 * runs * session.run_seconds
+        output = run_tool(session.program, "bench", *shlex.split(options), what="drive it", seconds=seconds)
     flushes += machine.disk_flushes(session.folder)
     rounds = [json.loads(line) for line in output.splitlines()]
     messages_a_flush = sum(each["messages"] for each in rounds) / flushes if flushes else 0
     return [
         Run(
-            each["broker_cpu_seconds"] * 1e6 / each["messages"],
+            (each["broker_cpu_seconds"] - compiling(each["started_ms"] / 1000, each["seconds"]))
+            * 1e6
+            / each["messages"],
             each["bytes_received"] / each["messages"],
             each["messages_per_second"],
             each["delivery_ms"]["p50"],
@@ -66,15 +62,13 @@ def drive(session: Session, broker: Broker, traffic: Traffic, *, runs: int = 0, 
 
 
 def warm_up(session: Session, broker: Broker, traffic: Traffic) -> float:
-    """Drives a JVM until its compilers rest. Returns their share of the clock in the last step."""
-    share = 0.0
-    for _ in range(WARM_UP_STEPS_MAX):
-        if not (before := machine.cpu_ticks(broker.pid, COMPILERS)):
-            break
-        started = time.monotonic()
+    """Drives a JVM until its compilers rest or time is up. Returns their last share of a core."""
+    compilers, share = Compilers(broker.pid), 0.0
+    deadline = time.monotonic() + session.warm_up_seconds * min(1, session.scale)
+    while compilers.threads and (started := time.monotonic()) < deadline:
+        before = compilers.cpu_seconds()
         drive(session, broker, traffic, runs=1)
-        seconds = (machine.cpu_ticks(broker.pid, COMPILERS) - before) / os.sysconf("SC_CLK_TCK")
-        if (share := seconds / (time.monotonic() - started)) < COMPILING_SHARE_MAX:
+        if (share := (compilers.cpu_seconds() - before) / (time.monotonic() - started)) < COMPILING_SHARE_MAX:
             break
     return share
 

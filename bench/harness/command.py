@@ -34,6 +34,13 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
     add(
         "--stream-events", type=int, default=2_000_000, metavar="N", help="in RabbitMQ's replay (%(default)s)"
     )
+    add(
+        "--warm-up",
+        type=float,
+        default=30,
+        metavar="SECONDS",
+        help="the longest that a JVM is warmed up (30)",
+    )
     add("--prefix", type=shlex.split, default=[], help="a command to run Winnow under")
     add(
         "--json",
@@ -61,6 +68,8 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
         parser.error("--scale must be above 0 and at most 10")
     if not 20_000 <= args.stream_events <= 10_000_000:
         parser.error("--stream-events must be from 20000 to 10000000")
+    if not 1 <= args.warm_up <= 3600:
+        parser.error("--warm-up must be from 1 to 3600")
     if args.write and (args.scale != 1 or args.prefix):
         parser.error("--write takes only figures at full size: leave out --scale and --prefix")
     if (kind := machine.file_system(args.folder)) in ("tmpfs", "ramfs"):
@@ -116,7 +125,14 @@ def main(arguments: list[str]) -> int:
 
     names = names or GROUPS["targets"]
     session = Session(
-        args.program, args.folder, args.runs, args.scale, args.prefix, args.rivals, args.stream_events
+        args.program,
+        args.folder,
+        args.runs,
+        args.scale,
+        args.prefix,
+        args.rivals,
+        args.stream_events,
+        args.warm_up,
     )
     have_all = install_rivals(session, names)
     if args.install:

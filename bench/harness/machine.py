@@ -23,16 +23,6 @@ def memory_mib(pid: int, field: str) -> float:
     return int(proc_value(f"{pid}/status", field).split()[0]) / 1024
 
 
-def cpu_ticks(pid: int, thread_pattern: str) -> int:
-    """Of the threads whose names begin so."""
-    total = 0
-    for file in Path(f"/proc/{pid}/task").glob("*/stat"):
-        with contextlib.suppress(OSError):
-            name, _, rest = file.read_text().partition("(")[2].rpartition(")")
-            total += sum(map(int, rest.split()[11:13])) if re.match(thread_pattern, name) else 0
-    return total
-
-
 def lineage(pid: int) -> Iterator[int]:
     """The process, then its descendants."""
     yield pid

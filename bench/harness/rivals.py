@@ -14,6 +14,7 @@ from harness.session import Session
 
 JVM_OPTIONS = [
     *("-Xms2g", "-Xmx2g", "-XX:+UseG1GC", "-XX:+AlwaysPreTouch", "-XX:-UsePerfData"),
+    "-XX:-UseDynamicNumberOfCompilerThreads",  # So that their CPU time stays readable.
     *("-Djava.net.preferIPv4Stack=true", "-Dio.netty.leakDetection.level=disabled"),
     *("-Dio.netty.tryReflectionSetAccessible=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"),
     # Otherwise ActiveMQ opens a port to all, only to make its ids unique.

@@ -27,6 +27,7 @@ class Session:
     prefix: Sequence[str] = ()
     rivals: Collection[str] = ()
     stream_events: int = 0
+    warm_up_seconds: float = 0
 
     @property
     def is_judged(self) -> bool:

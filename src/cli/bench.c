@@ -25,6 +25,7 @@ static void print_json(const wn_bench_options *options, const wn_bench_result *r
                                wn_bench_compressions[options->compression], "type",
                                wn_bench_types[options->type], "split", options->split);
     json_object_set_new(report, "received", received);
+    json_object_set_new(report, "started_ms", json_integer((json_int_t)result->started_ms));
     json_object_set_new(report, "seconds", json_real(result->seconds));
     json_object_set_new(report, "messages_per_second", json_real((double)result->messages / result->seconds));
     json_object_set_new(report, "bytes_received", json_integer((json_int_t)result->bytes_read));

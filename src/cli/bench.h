@@ -46,6 +46,7 @@ typedef struct {
 
 typedef struct {
     uint64_t messages;
+    uint64_t started_ms; /* Unix time. */
     double seconds;      /* From the first send until the broker has the last acknowledgement. */
     double cpu_seconds;  /* Of the process that the options name, in that time. */
     uint64_t bytes_read; /* By the consumers. */

@@ -157,6 +157,7 @@ static wn_status measure_round(runner *self, wn_error *error)
     uint64_t bytes_before = self->protocol->bytes_read(self->clients);
     double cpu_before = 0;
     wn_status status = read_cpu_seconds(self, &cpu_before, error);
+    result->started_ms = wn_client_wall_ms();
     uint64_t start_ns = uv_hrtime();
     self->to_send += self->options->messages;
     if (self->pace)

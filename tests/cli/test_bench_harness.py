@@ -7,12 +7,16 @@ import os
 import re
 import shutil
 import socket
+import threading
+import time
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from harness import command, install, machine, publish, results, tables
 from harness.clients import Run
+from harness.compilers import Compilers
 from harness.contenders import RIVALS
 from harness.process import BenchError, Broker
 from harness.results import Result
@@ -20,6 +24,7 @@ from harness.rows import ROWS, TARGETS, evaluation, fan_out, throughput
 from harness.session import Session
 from support.bench import harness
 from support.manual import ROOT
+from support.waiting import DEADLINE
 
 
 def run(winnow, tmp_path, *arguments, **env):
@@ -85,6 +90,29 @@ def test_a_rival_that_cannot_be_installed_is_reported_and_the_row_goes_on(winnow
     assert result.find("Winnow", throughput.CPU)
     assert tables.verdict(dataclasses.replace(result, is_judged=True)) == "Not judged"
     assert command.report({"amqp-queue": result}) == 2
+
+
+def test_the_time_of_a_jvms_compilers_is_read_for_each_run():
+    def compile_for_a_while():
+        Path("/proc/thread-self/comm").write_text("C2 CompilerThread0")
+        steps.wait()
+        steps.wait()
+        end = time.thread_time() + 0.2
+        while time.thread_time() < end:
+            pass
+        steps.wait()
+        steps.wait()
+
+    steps = threading.Barrier(2, timeout=DEADLINE)
+    threading.Thread(target=compile_for_a_while).start()
+    steps.wait()
+    with Compilers(os.getpid()).watched() as compiling:
+        started = time.time()
+        steps.wait()
+        steps.wait()
+    steps.wait()
+    assert compiling(started, time.time() - started) == pytest.approx(0.2, abs=0.05)
+    assert compiling(started - 10, 5) == compiling(time.time(), 5) == 0
 
 
 def test_an_engine_that_selects_wrongly_is_not_timed():

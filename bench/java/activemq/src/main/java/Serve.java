@@ -12,7 +12,9 @@ public final class Serve {
         broker.setAdvisorySupport(false);
         broker.setSchedulerSupport(false);
         broker.getSystemUsage().getMemoryUsage().setPercentOfJvmHeap(70);
-        broker.addConnector("amqp://127.0.0.1:" + arguments[1] + "?transport.tcpNoDelay=true");
+        // Between AMQP clients this costs it less than converting each message to its own form and back.
+        String options = "?transport.transformer=native&transport.tcpNoDelay=true";
+        broker.addConnector("amqp://127.0.0.1:" + arguments[1] + options);
         broker.start();
         System.out.println("ActiveMQ is ready");
         broker.waitUntilStopped();
