@@ -49,6 +49,7 @@ class Result:
     checks: list[Check] = field(default_factory=list)
     lacks_a_check: bool = False
     notes: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # Rivals, by title.
     failures: list[str] = field(default_factory=list)
 
     def add(

@@ -34,7 +34,7 @@ def verdict(result: Result) -> str:
         return "**Missed**"
     if not result.is_judged or result.lacks_a_check:
         return "Not judged"
-    return "Holds, but a run failed" if result.failures else "Holds"
+    return "Holds, but not all ran" if result.failures or result.left_out else "Holds"
 
 
 def summary(names: Iterable[str], results: Results) -> str:
@@ -59,7 +59,8 @@ def details(name: str, result: Result) -> str:
         rows.append(
             [label, *(number(each.median) + range_of(each.spread) if each else "" for each in figures)]
         )
-    remarks = " ".join([*result.notes, *(f"**{failure}**" for failure in result.failures)])
+    absent = (f"{title} was left out." for title in result.left_out)
+    remarks = " ".join([*result.notes, *absent, *(f"**{failure}**" for failure in result.failures)])
     return "\n\n".join(filter(None, [table([f"`{name}`", *brokers], rows) if rows else "", remarks]))
 
 

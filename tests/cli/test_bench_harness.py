@@ -47,7 +47,8 @@ def test_every_row_measures_winnow(winnow, tmp_path):
         assert all(figure.median > 0 for figure in result.figures), name
         assert result.checks or ROWS[name].rivals, name
     assert found["batched"].find("Bare relay", throughput.CPU)
-    assert found["amqp-replay"].notes == ["Winnow replayed 20,000 events.", "RabbitMQ was left out."]
+    assert found["amqp-replay"].notes == ["Winnow replayed 20,000 events."]
+    assert "RabbitMQ was left out." in done.stdout
     assert 1 < found["sparse"].checks[1].spread[0] < 10  # Per cent of the bytes.
 
 

@@ -26,7 +26,7 @@ class Row:
 def present(session: Session, result: Result, *contenders: Contender) -> Iterator[Contender]:
     for each in contenders:
         if each.name in RIVALS and each.name not in session.rivals:
-            result.notes.append(f"{each.title} was left out.")
+            result.left_out.append(each.title)
         else:
             yield each
 
