@@ -14,9 +14,9 @@ from harness.session import BUILD, ROOT, Session, say
 PROFILES = BUILD / "callgrind"
 
 
-def command(profile: Path) -> list[str]:
+def command(session: Session, profile: Path) -> list[str]:
     options = ["--quiet", "--tool=callgrind", "--compress-strings=no", "--compress-pos=no"]
-    return ["valgrind", *options, f"--callgrind-out-file={profile}"]
+    return [*session.prefix, "valgrind", *options, f"--callgrind-out-file={profile}"]
 
 
 def instructions_in(profile: Path) -> int:
@@ -36,7 +36,8 @@ def instructions_in(profile: Path) -> int:
 def keep(profile: Path, name: str) -> int:
     """Leaves a copy for callgrind_annotate, and returns its count."""
     PROFILES.mkdir(parents=True, exist_ok=True)
-    (PROFILES / name).write_bytes(profile.read_bytes())
+    # It would take a call that was under way at the start for the caller's own cost.
+    (PROFILES / name).write_bytes(re.sub(rb"(?m)^calls=0 .*\n.*\n", b"", profile.read_bytes()))
     return instructions_in(profile)
 
 
@@ -65,7 +66,7 @@ class Counter:
 def counting(session: Session, settings: Sequence[str] = ()) -> Iterator[Counter]:
     with session.scratch() as scratch:
         profile = scratch / "profile"
-        with ours.winnow(dataclasses.replace(session, prefix=command(profile)), settings) as broker:
+        with ours.winnow(dataclasses.replace(session, prefix=command(session, profile)), settings) as broker:
             yield Counter(broker, profile)
 
 

@@ -18,6 +18,8 @@ from harness.session import ROOT, Session, new_parser, parse
 
 KEPT = ROOT / "bench/instructions.json"
 RISE_MAX = 0.10
+# Callgrind counts each byte of `rep movsb` as an instruction, and glibc's use of it depends on the processor.
+VECTOR_COPIES = ":".join(f"glibc.cpu.x86_rep_{each}_threshold={1 << 30}" for each in ("movsb", "stosb"))
 
 Counts = dict[str, float]
 
@@ -73,7 +75,9 @@ def main(arguments: list[str]) -> int:
     args = parse(parser, arguments, paths.NAMES)
     if args.keep and (args.names or args.against):
         parser.error("--keep counts every path, and compares with nothing")
-    session = Session(args.program, args.folder, args.runs, scale=0)
+    session = Session(
+        args.program, args.folder, args.runs, scale=0, prefix=["env", f"GLIBC_TUNABLES={VECTOR_COPIES}"]
+    )
     names = args.names or paths.NAMES
     if args.keep:
         counts = {name: round(count, 2) for name, count in least_counts(session, names).items()}

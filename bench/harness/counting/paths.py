@@ -123,7 +123,7 @@ def column_scan(counter: Counter) -> float:
 def one_evaluation(session: Session) -> float:
     passes = 20
     with session.scratch() as scratch:
-        only_the_loop = [*callgrind.command(scratch / "profile"), "--toggle-collect=count_matches*"]
+        only_the_loop = [*callgrind.command(session, scratch / "profile"), "--toggle-collect=count_matches*"]
         evaluation.time_engine([*only_the_loop, session.helper("evaluate")], 1, passes)
         total = callgrind.keep(scratch / "profile", "evaluation")
     return total / (passes * len(evaluation.ALBUMS) * len(evaluation.SELECTORS))
