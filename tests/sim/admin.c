@@ -61,6 +61,8 @@ static void audit_topic(void *context, const wn_topic_stats *stats)
     const audit *self = context;
     REQUIRE(!self->in->is_plain || stats->parsed == 0,
             "%" PRIu64 " messages were decoded, with no selector and no plugin", stats->parsed);
+    if (stats->column_bytes > 0)
+        count(COLUMNS);
 }
 
 static void audit_subscription(void *context, const wn_subscription_stats *stats)
@@ -69,6 +71,8 @@ static void audit_subscription(void *context, const wn_subscription_stats *stats
     const subscription *of = model_find(self->in->all, self->topic, wn_bytes_of(stats->name));
     REQUIRE(of, "nobody made the subscription '%s'", stats->name);
     self->is_found[of->is] = true;
+    if (stats->brought_selector.len > 0 && !stats->is_unindexed)
+        count(INDEXED);
     if (stats->unjudged == 0)
         model_check_backlog(self->in->all, of, stats->backlog);
 }

@@ -18,6 +18,8 @@
     X(SELECTOR_CHANGE, "selector changes")         \
     X(PLUGIN_LOAD, "plugin loads")                 \
     X(AUDIT, "backlogs counted")                   \
+    X(INDEXED, "selectors found in an index")      \
+    X(COLUMNS, "topics found with columns")        \
     X(CLEAN_STOP, "clean stops")                   \
     X(KILL, "kills")                               \
     X(POWER_LOSS, "power losses")                  \
