@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import socket
+import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -53,7 +54,11 @@ def write_settings(path: Path, settings: Mapping[str, object]) -> Path:
 def _launched(name: str, data: Path, *arguments: object) -> Iterator[Broker]:
     """By its Serve.java, which holds its settings."""
     [port] = machine.free_ports(1)
-    with serving(java(name, data, "Serve", data, port, *arguments), " is ready$", folder=data) as server:
+    with serving(
+        java(name, data, f"-Djava.library.path={data}", "Serve", data, port, *arguments),
+        " is ready$",
+        folder=data,
+    ) as server:
         server.await_ready_line()
         yield on_loopback_only(Broker(server.process.pid, {"amqp": f"amqp://127.0.0.1:{port}"}))
 
@@ -64,13 +69,20 @@ def activemq(session: Session) -> Iterator[Broker]:
         yield broker
 
 
+def _unpack_artemis_journal(data: Path) -> None:
+    """Its distribution has the libaio journal's library as a file, and Maven only inside a jar."""
+    for jar in (install.home_of("artemis") / "dependency").glob("activemq-artemis-native-*.jar"):
+        with zipfile.ZipFile(jar) as archive:
+            library = archive.read("lib/linux-x86_64/libartemis-native-64.so")
+        (data / "libartemis-native-64.so").write_bytes(library)
+
+
 @contextlib.contextmanager
 def artemis(session: Session) -> Iterator[Broker]:
-    with (
-        session.scratch() as data,
-        _launched("artemis", data, round(machine.sync_seconds(data) * 1e9)) as broker,
-    ):
-        yield broker
+    with session.scratch() as data:
+        _unpack_artemis_journal(data)
+        with _launched("artemis", data, round(machine.sync_seconds(data) * 1e9)) as broker:
+            yield broker
 
 
 def _rabbitmq_settings(data: Path, port: int) -> Path:

@@ -13,6 +13,7 @@ typedef struct fan_out fan_out;
 typedef struct {
     fan_out *of;
     uint64_t next_sequence;
+    wn_client_consumer *last_of_connection; /* Its consumer, if it is that. */
 } receiver;
 
 struct fan_out {
@@ -50,6 +51,7 @@ static void check_order(void *context, const wn_client_message *message)
         message->sequence < self->next_sequence)
         wn_kit_fail("message %" PRIu64 " came twice, out of order or to the wrong consumer",
                     message->sequence);
+    wn_kit_check_content(message, write_order, self->of);
     self->next_sequence = message->sequence + 1;
     self->of->received++;
 }
@@ -66,12 +68,28 @@ static void subscribe_all(wn_kit *kit, fan_out *self)
         if (n % on_each == 0)
             connection = wn_kit_connect(kit);
         self->receivers[n].of = self;
+        bool is_last = (n + 1) % on_each == 0 || n + 1 == self->count;
         wn_consumer_options options = {.subscription = name,
-                                       .is_pipelined = (n + 1) % PIPELINED != 0 && (n + 1) % on_each != 0 &&
-                                                       n + 1 < self->count,
+                                       .is_pipelined = (n + 1) % PIPELINED != 0 && !is_last,
                                        .on_message = check_order,
                                        .context = &self->receivers[n]};
-        wn_kit_subscribe(kit, connection, options, selector);
+        wn_client_consumer *consumer = wn_kit_subscribe(kit, connection, options, selector);
+        self->receivers[n].last_of_connection = is_last ? consumer : NULL;
+    }
+}
+
+/* A connection's frames are taken in order, so one answer covers the acknowledgements before it. */
+static void await_acknowledgements(wn_kit *kit, const fan_out *self)
+{
+    for (uint64_t n = 0; n < self->count; n++) {
+        wn_client_consumer *consumer = self->receivers[n].last_of_connection;
+        uint64_t backlog = 0;
+        if (!consumer)
+            continue;
+        wn_kit_check(kit, wn_consumer_confirm_acks(consumer, &kit->error));
+        wn_kit_check(kit, wn_consumer_backlog(consumer, &backlog, &kit->error));
+        if (backlog > 0)
+            wn_kit_fail("subscription %" PRIu64 " still has a backlog", n);
     }
 }
 
@@ -83,6 +101,7 @@ static double ns_for_each(wn_kit *kit, fan_out *self, uint64_t messages)
     double before = wn_kit_cpu_ns(kit);
     wn_kit_send(kit, &(wn_sending){messages, 1, write_order, self, &self->received});
     wn_kit_await(kit, &self->received, messages);
+    await_acknowledgements(kit, self);
     return (wn_kit_cpu_ns(kit) - before) / (double)messages;
 }
 

@@ -81,9 +81,24 @@ void wn_draft_set(wn_draft *draft, size_t index, const char *name, const char *f
         (wn_client_property){.name = wn_bytes_of(name), .value = wn_bytes_of(draft->texts[index])};
 }
 
+static const uint8_t body[100];
+
+void wn_kit_check_content(const wn_client_message *message, void (*write)(void *, uint64_t, wn_draft *),
+                          void *context)
+{
+    wn_draft sent;
+    write(context, message->sequence, &sent);
+    bool is_same =
+        message->property_count == 4 && wn_bytes_equal(message->body, (wn_bytes){body, sizeof body});
+    for (size_t i = 0; is_same && i < message->property_count; i++)
+        is_same = wn_bytes_equal(message->properties[i].name, sent.properties[i].name) &&
+                  wn_bytes_equal(message->properties[i].value, sent.properties[i].value);
+    if (!is_same)
+        wn_kit_fail("message %" PRIu64 " has changed", message->sequence);
+}
+
 void wn_kit_send(wn_kit *kit, const wn_sending *sending)
 {
-    static const uint8_t body[100];
     wn_client_producer *producer = NULL;
     wn_producer_options options = {WN_LOAD_TOPIC, sending->batch, WN_LOAD_WINDOW, WN_UNCOMPRESSED};
     wn_kit_check(kit, wn_producer_open(kit->connection, &options, &producer, &kit->error));

@@ -51,6 +51,10 @@ typedef struct {
     const uint64_t *received; /* If set, sending pauses while it is far behind. */
 } wn_sending;
 
+/* Fails unless the message has the body and the properties that were sent. */
+void wn_kit_check_content(const wn_client_message *message, void (*write)(void *, uint64_t, wn_draft *),
+                          void *context);
+
 /* Returns once all are confirmed. */
 void wn_kit_send(wn_kit *kit, const wn_sending *sending);
 

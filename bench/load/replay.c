@@ -19,6 +19,7 @@ static void write_event(void *context, uint64_t sequence, wn_draft *draft)
 static void check_match(void *context, const wn_client_message *message)
 {
     wn_events_check(context, message->sequence);
+    wn_kit_check_content(message, write_event, context);
 }
 
 static double ns_for_each(wn_kit *kit, wn_events *self, const char *selector, uint64_t from_end, int repeats)

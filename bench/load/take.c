@@ -31,6 +31,7 @@ static void check_job(void *context, const wn_client_message *message)
     taking *self = context;
     if (message->sequence != self->wanted)
         wn_kit_fail("job %" PRIu64 " came in place of %" PRIu64, message->sequence, self->wanted);
+    wn_kit_check_content(message, write_job, NULL);
     self->wanted = WN_NO_SEQUENCE;
     self->received++;
 }

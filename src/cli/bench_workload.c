@@ -145,13 +145,22 @@ void wn_workload_free(wn_workload *workload)
     free(workload);
 }
 
+/* Messages take the sides in turn. By way of a large prime, they do not reach consumers in the order in which
+ * those were made, which would suit a broker's cache. */
+static size_t side_of(const wn_workload *workload, size_t consumer)
+{
+    return selects_a_side(workload->options)
+               ? (size_t)(consumer * UINT64_C(2654435761) % workload->side_count)
+               : consumer;
+}
+
 const char *wn_workload_selector(wn_workload *workload, size_t consumer)
 {
     const wn_bench_options *options = workload->options;
     if (!selects_a_side(options))
         return options->selector;
     workload->selector.len = 0;
-    wn_buffer_printf(&workload->selector, "side = '%s'", workload->sides[consumer].text);
+    wn_buffer_printf(&workload->selector, "side = '%s'", workload->sides[side_of(workload, consumer)].text);
     if (options->selector)
         wn_buffer_printf(&workload->selector, " AND (%s)", options->selector);
     return (const char *)workload->selector.data;
@@ -248,7 +257,7 @@ wn_status wn_workload_check(wn_workload *workload, size_t consumer, const wn_cli
         return wn_fail(error, WN_INVALID, "consumer %zu received a message %s", consumer, foreign);
     const char *fault = fault_in_content(workload, message);
     if (!fault)
-        fault = fault_in_routing(workload, consumer, (uint32_t)message->sequence);
+        fault = fault_in_routing(workload, side_of(workload, consumer), (uint32_t)message->sequence);
     if (fault)
         return wn_fail(error, WN_INVALID, "consumer %zu received message %" PRIu64 " %s", consumer,
                        message->sequence, fault);

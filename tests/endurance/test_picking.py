@@ -47,6 +47,7 @@ def test_picking_one_job_examines_no_more_in_a_deep_queue(start_broker, connect,
                 consumer.expect([job])
             consumer.close()
         app.wait_for(QUEUE, topic, msgBacklog=depth - TAKES)
+        assert broker.stats(topic)["msgParsed"] < 2 * depth + 1000, "columns were built again and again"
         examined[depth] = broker.stats(topic, QUEUE)["msgExamined"]
     report(f"messages read to pick {TAKES} by {name}, at each depth: {examined}")
     assert max(examined.values()) < 1000

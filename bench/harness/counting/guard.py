@@ -60,6 +60,8 @@ def baseline(session: Session, names: Sequence[str], path: Path, revision: str |
         kept_for, kept = read_kept(path)
         if kept_for == toolchain(session.program):
             return "Kept", kept
+        if callgrind.git("rev-parse", "--is-shallow-repository", what="look at the clone").startswith("true"):
+            raise BenchError("the kept figures are another toolchain's, so run git fetch --unshallow first")
         revision = callgrind.git(
             "log", "-1", "--format=%H", "--", str(KEPT), what="find the kept figures' commit"
         )

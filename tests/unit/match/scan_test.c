@@ -11,7 +11,7 @@ typedef struct {
     bool is_unread[MOST_ROWS];
     uint32_t count;
     wn_block *block;
-    size_t parts_read;
+    size_t parts_read, failing_read; /* The second counts from 1. */
 } table;
 
 static bool name_at(void *context, size_t index, wn_bytes *name, wn_value *value)
@@ -24,8 +24,7 @@ static bool name_at(void *context, size_t index, wn_bytes *name, wn_value *value
 static const uint8_t *column_in_memory(void *context, const wn_block_part *part)
 {
     table *t = context;
-    t->parts_read++;
-    return (const uint8_t *)t->block + part->at;
+    return ++t->parts_read == t->failing_read ? NULL : (const uint8_t *)t->block + part->at;
 }
 
 static void make_block(table *t, uint64_t seed)
@@ -176,6 +175,31 @@ TEST(a_summary_rules_out_ids_and_ranges_that_no_row_has)
     free(t);
 }
 
+TEST(a_scan_fails_if_any_part_of_a_wide_column_cannot_be_read)
+{
+    table *t = wn_calloc(1, sizeof *t);
+    t->count = MOST_ROWS;
+    for (int row = 0; row < MOST_ROWS; row++)
+        t->rows[row] =
+            (message){.values = {text_value(t->texts[row][0], WN_UNTYPED, "job-%d", row), INT(row)}};
+    make_block(t, 1);
+    wn_selector *selectors[WN_QUERY_SELECTORS] = {compiled("a = 'job-7' OR b IN (5, 300, 650)")};
+    wn_query query;
+    assert_true(wn_query_init(&query, selectors));
+    wn_verdicts verdicts;
+    size_t work = 0;
+    assert_true(wn_query_scan(&query, t->block, column_in_memory, t, &verdicts, &work));
+    size_t parts = t->parts_read;
+    assert_true(parts >= 7); /* Both columns' codes, four pages of keys, and the texts. */
+    for (t->failing_read = 1; t->failing_read <= parts; t->failing_read++) {
+        t->parts_read = 0;
+        assert_false(wn_query_scan(&query, t->block, column_in_memory, t, &verdicts, &work));
+    }
+    wn_selector_free(selectors[0]);
+    free(t->block);
+    free(t);
+}
+
 static bool own_name(void *context, size_t index, wn_bytes *name, wn_value *value)
 {
     *name = wn_bytes_of(context);
@@ -237,6 +261,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_scan_and_a_summary_agree_with_plain_evaluation),
+        cmocka_unit_test(a_scan_fails_if_any_part_of_a_wide_column_cannot_be_read),
         cmocka_unit_test(a_summary_rules_out_ids_and_ranges_that_no_row_has),
         cmocka_unit_test(of_many_sparse_names_a_block_knows_the_first_and_those_asked_for),
         cmocka_unit_test(both_inner_loops_find_the_codes_in_a_range),

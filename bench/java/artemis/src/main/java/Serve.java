@@ -15,9 +15,9 @@ public final class Serve {
                 + ";tcpSendBufferSize=1048576;tcpReceiveBufferSize=1048576;amqpCredits=1000;amqpLowCredits=300";
         var configuration = new ConfigurationImpl()
                 .setPersistenceEnabled(true)
-                .setJournalType(JournalType.NIO)
+                .setJournalType(JournalType.ASYNCIO)
                 .setJournalDatasync(true)
-                .setJournalBufferTimeout_NIO(Integer.parseInt(arguments[2]))
+                .setJournalBufferTimeout_AIO(Integer.parseInt(arguments[2]))
                 .setJournalPoolFiles(10)
                 .setSecurityEnabled(false)
                 .setJMXManagementEnabled(false)
@@ -25,6 +25,10 @@ public final class Serve {
                 .addAcceptorConfiguration("amqp", listener);
         configuration.setBrokerInstance(new File(arguments[0]));
         ActiveMQServers.newActiveMQServer(configuration).start();
+        if (configuration.getJournalType() != JournalType.ASYNCIO) {
+            System.out.println("Artemis cannot use libaio here, and would be measured at a disadvantage");
+            System.exit(2);
+        }
         System.out.println("Artemis is ready");
         Thread.currentThread().join();
     }
