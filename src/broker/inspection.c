@@ -104,7 +104,8 @@ wn_status wn_inspect(wn_env *env, const wn_settings *settings, const wn_salvage_
         if (topic->stream)
             count_loss(self, topic);
     if (self->has_hole) {
-        wn_revive_partitions(self);
+        if ((status = wn_revive_partitions(self, error)) != WN_OK)
+            return status;
         distrust_backlogs(self->shard);
     }
     if (self->left_out > 0)

@@ -77,7 +77,7 @@ wn_subscription *wn_revive_subscription(wn_inspection *self, uint64_t id);
 void wn_restore_topic(wn_inspection *self, wn_topic *topic);
 
 uint64_t wn_topic_of_subscription_record(wn_bytes record);
-void wn_revive_partitions(wn_inspection *self);
+wn_status wn_revive_partitions(wn_inspection *self, wn_error *error);
 
 /* ---- remains.c ---- */
 

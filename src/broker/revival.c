@@ -229,9 +229,10 @@ void wn_revive_rest(void *context)
 }
 
 /* The rest of the broker counts on every partition being there. */
-void wn_revive_partitions(wn_inspection *self)
+wn_status wn_revive_partitions(wn_inspection *self, wn_error *error)
 {
     wn_shard *shard = self->shard;
+    uint64_t made = 0;
     for (const wn_family *family = shard->families; family; family = family->hh.next) {
         wn_topic_name base;
         wn_error ignored;
@@ -240,9 +241,16 @@ void wn_revive_partitions(wn_inspection *self)
         for (uint32_t i = 0; i < family->partitions; i++) {
             wn_topic_name name;
             wn_topic_name_of_partition(&base, i, &name);
-            if (make_topic(shard, wn_fresh_topic_id(shard), wn_bytes_of(name.full)))
-                wn_note_change(self, "The partition %s is made again, empty and with no subscription.",
-                               name.full);
+            if (!make_topic(shard, wn_fresh_topic_id(shard), wn_bytes_of(name.full)))
+                continue;
+            if (++made > shard->settings->limits_topics)
+                return wn_fail(error, WN_LIMIT,
+                               "the log gives %s %" PRIu32 " partitions, and more of them are missing than "
+                               "limits.topics (%" PRIu64 ")",
+                               family->name, family->partitions, shard->settings->limits_topics);
+            wn_note_change(self, "The partition %s is made again, empty and with no subscription.",
+                           name.full);
         }
     }
+    return WN_OK;
 }
