@@ -67,6 +67,8 @@ static void audit_subscription(void *context, const char *name)
     wn_subscription_stats stats;
     wn_error error;
     REQUIRE(wn_subscription_get_stats(&self->subject, &stats, NULL, &error) == WN_OK, "%s", error.text);
+    if (stats.brought_selector.len > 0 && !stats.is_unindexed)
+        count(INDEXED);
     if (stats.unjudged == 0)
         model_check_backlog(self->in->all, of, stats.backlog);
 }
@@ -89,6 +91,8 @@ void admin_audit(world *self)
         REQUIRE(status == WN_OK || status == WN_NOT_FOUND, "%s", error.text);
         REQUIRE(!self->is_plain || stats.parsed == 0,
                 "%" PRIu64 " messages were decoded, with no selector and no plugin", stats.parsed);
+        if (stats.column_bytes > 0)
+            count(COLUMNS);
         for (kind is = 0; is < KINDS_OF_SUBSCRIPTION; is++)
             model_check_existence(&self->all->subscriptions[topic][is], found.is_found[is]);
     }

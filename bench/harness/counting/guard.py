@@ -18,6 +18,8 @@ from harness.session import ROOT, Session, new_parser, parse
 
 KEPT = ROOT / "bench/instructions.json"
 RISE_MAX = 0.10
+# Callgrind counts each byte of `rep movsb` as an instruction, and glibc's use of it depends on the processor.
+VECTOR_COPIES = ":".join(f"glibc.cpu.x86_rep_{each}_threshold={1 << 30}" for each in ("movsb", "stosb"))
 
 Counts = dict[str, float]
 
@@ -58,6 +60,8 @@ def baseline(session: Session, names: Sequence[str], path: Path, revision: str |
         kept_for, kept = read_kept(path)
         if kept_for == toolchain(session.program):
             return "Kept", kept
+        if callgrind.git("rev-parse", "--is-shallow-repository", what="look at the clone").startswith("true"):
+            raise BenchError("the kept figures are another toolchain's, so run git fetch --unshallow first")
         revision = callgrind.git(
             "log", "-1", "--format=%H", "--", str(KEPT), what="find the kept figures' commit"
         )
@@ -73,7 +77,9 @@ def main(arguments: list[str]) -> int:
     args = parse(parser, arguments, paths.NAMES)
     if args.keep and (args.names or args.against):
         parser.error("--keep counts every path, and compares with nothing")
-    session = Session(args.program, args.folder, args.runs, scale=0)
+    session = Session(
+        args.program, args.folder, args.runs, scale=0, prefix=["env", f"GLIBC_TUNABLES={VECTOR_COPIES}"]
+    )
     names = args.names or paths.NAMES
     if args.keep:
         counts = {name: round(count, 2) for name, count in least_counts(session, names).items()}
