@@ -55,10 +55,15 @@ void wn_recall_entry(void *context, uint64_t topic_id, wn_range offsets)
     wn_set_add(&memory->starts, wn_range_of(offsets.from));
 }
 
-static bool apply_memory(wn_shard *shard, const wn_memory *memory)
+/* Whether it made `id` in `by_id`. The record's own verdict does not tell: it may fail after that, or name
+ * another id. */
+static bool apply_memory(wn_shard *shard, const wn_memory *memory, const wn_idmap *by_id, uint64_t id)
 {
+    if (!memory || wn_idmap_get(by_id, id))
+        return false;
     wn_error ignored;
-    return memory && wn_record_apply(shard, wn_buffer_bytes(&memory->record), &ignored) == WN_OK;
+    (void)wn_record_apply(shard, wn_buffer_bytes(&memory->record), &ignored);
+    return wn_idmap_get(by_id, id) != NULL;
 }
 
 /* False if the name is taken. */
@@ -68,7 +73,7 @@ static bool make_topic(wn_shard *shard, uint64_t id, wn_bytes name)
     wn_write_u8(&made.record, WN_RECORD_TOPIC);
     wn_write_varint(&made.record, id);
     wn_write_sized(&made.record, name);
-    bool is_made = apply_memory(shard, &made);
+    bool is_made = apply_memory(shard, &made, &shard->topics_by_id, id);
     wn_buffer_free(&made.record);
     return is_made;
 }
@@ -79,11 +84,14 @@ wn_topic *wn_revive_topic(wn_inspection *self, uint64_t id)
     wn_topic *topic = wn_idmap_get(&shard->topics_by_id, id);
     if (topic)
         return topic;
-    if (!apply_memory(shard, wn_idmap_get(&self->topic_memories.by_id, id))) {
+    if (!apply_memory(shard, wn_idmap_get(&self->topic_memories.by_id, id), &shard->topics_by_id, id)) {
         wn_buffer name = {0};
         wn_buffer_printf(&name, "persistent://public/default/" FOUND_NAME, id);
-        while (!make_topic(shard, id, wn_buffer_bytes(&name)))
-            wn_buffer_printf(&name, "-again");
+        for (size_t tries = 2, plain_len = name.len; !make_topic(shard, id, wn_buffer_bytes(&name));
+             tries++) {
+            name.len = plain_len;
+            wn_buffer_printf(&name, "-%zu", tries);
+        }
         wn_note_change(self, "The name of topic %" PRIu64 " is lost. It is now %s.", id,
                        (const char *)name.data);
         wn_buffer_free(&name);
@@ -146,7 +154,7 @@ static bool make_nameless(wn_inspection *self, uint64_t id)
     wn_memory made = {0};
     wn_write_u8(&made.record, WN_RECORD_SUBSCRIPTION);
     wn_write_subscription(&made.record, id, topic, wn_buffer_bytes(&name), WN_SUBSCRIPTION_IS_DURABLE, 0);
-    bool is_made = apply_memory(self->shard, &made);
+    bool is_made = apply_memory(self->shard, &made, &self->shard->subscriptions_by_id, id);
     if (is_made)
         wn_note_change(self, "The name of a subscription of %s is lost. It is now %s.", topic->name,
                        (const char *)name.data);
@@ -182,7 +190,7 @@ wn_subscription *wn_revive_subscription(wn_inspection *self, uint64_t id)
     const wn_memory *memory = wn_idmap_get(&self->subscription_memories.by_id, id);
     if (memory && !memory->is_deleted)
         wn_revive_topic(self, wn_topic_of_subscription_record(wn_buffer_bytes(&memory->record)));
-    if (apply_memory(self->shard, memory) || make_nameless(self, id))
+    if (apply_memory(self->shard, memory, &self->shard->subscriptions_by_id, id) || make_nameless(self, id))
         return settle_revived(self, id);
     wn_set_add(&self->lost_subscriptions, wn_range_of(id));
     wn_note_change(self,
@@ -202,11 +210,12 @@ static void revive_unnamed(wn_inspection *self)
             continue;
         if (memory->record.len == 0)
             wn_revive_topic(self, id);
-        else if (apply_memory(shard, memory))
+        else if (apply_memory(shard, memory, &shard->topics_by_id, id))
             wn_set_add(&self->stateless_topics, wn_range_of(id));
     }
     for (uint64_t id = 0; (id = wn_set_next(&self->subscription_memories.ids, id)) != WN_NO_OFFSET; id++)
-        if (apply_memory(shard, wn_idmap_get(&self->subscription_memories.by_id, id)))
+        if (apply_memory(shard, wn_idmap_get(&self->subscription_memories.by_id, id),
+                         &shard->subscriptions_by_id, id))
             settle_revived(self, id);
 }
 
