@@ -188,8 +188,9 @@ void wn_producer_detach(wn_producer *producer)
 wn_producer_info wn_producer_describe(const wn_producer *producer)
 {
     const wn_topic *topic = producer->topic;
-    const wn_sequence *last =
-        wn_drops_duplicates(topic) ? wn_sequence_find(topic, wn_bytes_of(producer->name)) : NULL;
+    /* Also while duplicates are kept: a client that began again from 0 would lose its sends once they are
+     * not. */
+    const wn_sequence *last = wn_sequence_find(topic, wn_bytes_of(producer->name));
     return (wn_producer_info){.name = producer->name,
                               .topic_id = topic->id,
                               .partition = topic->partition,

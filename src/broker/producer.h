@@ -42,7 +42,7 @@ typedef struct {
     const char *name;
     uint64_t topic_id;     /* Never used for another topic. */
     int32_t partition;     /* Or -1. */
-    int64_t last_sequence; /* The last stored under this name, if duplicates are dropped; else -1. */
+    int64_t last_sequence; /* The last stored under this name while duplicates were dropped, or -1. */
     uint64_t epoch;
     bool is_exclusive, is_waiting, drops_duplicates;
 } wn_producer_info;

@@ -102,6 +102,18 @@ def test_deduplication_drops_what_a_producer_has_sent_before(app, kill):
     app.expect_settled()
 
 
+def test_producer_that_starts_while_deduplication_is_off_loses_nothing_once_it_is_on_again(app):
+    app.broker.admin("POST", DEDUPLICATION, True)
+    app.publish(numbered(range(3)), producer_name="till")
+    app.broker.admin("POST", DEDUPLICATION, False)
+    producer = app.producer(producer_name="till")
+    assert producer.last_sequence_id() == 2
+
+    app.broker.admin("POST", DEDUPLICATION, True)
+    send_all(producer, numbered(range(3, 6)))
+    expect(app.subscribe(), range(6))
+
+
 def test_deduplication_knows_the_last_sequence_id_of_a_batch(start_app):
     app = start_app({"topic.deduplication": "true"})
     app.publish(numbered(range(8)), batch=4, producer_name="till")
