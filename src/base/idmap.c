@@ -1,5 +1,7 @@
 #include "base/idmap.h"
 
+#include <assert.h>
+
 #include "base/memory.h"
 
 enum { SMALLEST = 8, SHRINKS_ABOVE = 4096 };
@@ -72,8 +74,11 @@ void wn_idmap_unchain(wn_idmap *map, uint64_t id, void *item, size_t next_at)
 {
     void *first = wn_idmap_remove(map, id);
     void **place = &first;
-    while (*place != item)
+    assert(item);
+    while (*place != item) {
+        assert(*place);
         place = (void **)((char *)*place + next_at);
+    }
     *place = *(void **)((char *)item + next_at);
     if (first)
         wn_idmap_put(map, id, first);

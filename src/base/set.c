@@ -153,7 +153,7 @@ void wn_set_remove_slowly(wn_set *set, wn_range range)
         hold_bits(set, wn_bits_remove(set->body, range));
     else if (bitmaps_of(set))
         hold_bitmaps(set, wn_bitmaps_remove(set->body, range));
-    else if (range.from < range.to)
+    else if (runs_of(set) && range.from < range.to)
         change_runs(set, wn_runs_remove, range);
 }
 
