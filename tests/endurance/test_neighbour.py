@@ -60,5 +60,7 @@ def test_neighbour_of_a_costly_selector_keeps_its_latency_and_is_not_charged(
 
     assert costly["msgUnexamined"] > 0, "it had finished, so was no burden"
     assert beside[1] < alone[1] + BOUND * evaluation_ms
-    assert costly["selectorsEvaluated"] == stats["selectorsEvaluated"] > 0
+    # Stats are no snapshot and the work goes on, so its share lies between the totals before and after.
+    share = app.stats("costly")["selectorsEvaluated"]
+    assert 0 < stats["selectorsEvaluated"] <= share <= broker.stats(TOPIC)["selectorsEvaluated"]
     assert (other["selectorsEvaluated"], other["msgExamined"]) == (0, 0)
