@@ -15,7 +15,7 @@ static const char *fault_of_subscription(const wn_subscription *subscription)
 {
     const wn_topic *topic = subscription->topic;
     const wn_sift *sift = subscription->sift;
-    if (subscription->id >= topic->shard->next_subscription_id)
+    if (subscription->id == 0 || subscription->id >= topic->shard->next_subscription_id)
         return "its id has not been issued";
     if (!subscription->is_durable || subscription->is_reader ||
         subscription->start_form > WN_START_WITH_BATCH)
